@@ -1,0 +1,1 @@
+"""Effects, curves and predictions."""

@@ -1,0 +1,50 @@
+"""Predictions for new rows, from the stored draws."""
+
+import numpy as np
+import pandas as pd
+
+from eightstep.arrays import INTERVAL, Array
+from eightstep.data.categories import is_category
+from eightstep.errors import UserError
+from eightstep.model.regression import Regression
+from eightstep.model.rows import Draws, Rows
+from eightstep.runtime.blocks import generator, in_blocks
+
+COLUMNS = ["mean", "mean_q2.5", "mean_q97.5", "pred_q2.5", "pred_q97.5"]
+
+
+def new_rows(model: Regression, new: pd.DataFrame, training: pd.DataFrame) -> tuple[Array, Rows | None]:
+    """Which of the given rows have all that the model needs, and those as arrays."""
+    complete = new[model.inputs].notna().all(axis=1).to_numpy()
+    for name in model.inputs:
+        if training[name].dtype.kind == "f" and new[name].dtype.kind != "f":
+            row = new[name].first_valid_index()
+            raise UserError(f"column '{name}', row {row}: '{new[name][row]}' is not a number, as it is in the data")
+    return complete, model.rows(new[complete]) if complete.any() else None
+
+
+def predict(model: Regression, new: pd.DataFrame, training: pd.DataFrame, draws: Draws, seed: int, threads: int = 1) -> pd.DataFrame:
+    complete, rows = new_rows(model, new, training)
+    table = pd.DataFrame(np.nan, new.index, COLUMNS)
+    notes = pd.Series("", new.index)
+    if rows is not None:
+        table[complete] = np.vstack(in_blocks(lambda part: _summaries(model, rows[part], draws, generator(seed, "predict", part.start)), len(rows), len(draws), threads))
+        for group, index in zip(model.groups, rows.group_index, strict=True):
+            notes.iloc[np.flatnonzero(complete)[index < 0]] += f"new {group.term.label}; "
+    beyond = pd.Series(False, new.index)
+    for name in model.inputs:
+        notes[new[name].isna()] += f"{name} is missing; "
+        if name in model.predictors and not is_category(training[name]):
+            outside = (new[name] < training[name].min()) | (new[name] > training[name].max())
+            notes[outside] += f"extrapolation in {name}; "
+            beyond |= outside
+    if not model.has_mean:
+        notes += "the mean columns hold the median; "
+    return table.assign(extrapolated=beyond, note=notes.str.removesuffix("; "))
+
+
+def _summaries(model: Regression, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:
+    predictive = model.predictive(rows, draws)
+    means, simulated = np.sort(predictive.mean(), axis=1), np.sort(predictive.simulate(rng), axis=1)
+    ends = [round(share * (len(draws) - 1)) for share in INTERVAL]
+    return np.column_stack([means.mean(axis=1), means[:, ends], simulated[:, ends]])

@@ -1,0 +1,1 @@
+"""Checks that turn results into findings."""

@@ -1,0 +1,71 @@
+"""Config lines that would mend a fault, written from the model's own formula."""
+
+from eightstep.arrays import Array
+from eightstep.data.syntax import Node, quoted
+from eightstep.model.candidate import Model
+from eightstep.model.families import FAMILIES
+from eightstep.model.regression import Regression
+
+_REVISE = "Revise the Stan program."
+
+
+def _try(*lines: str) -> str:
+    """Double backticks set off a line that holds a backticked column."""
+    return "Try " + " with ".join(f"`` {line} ``" if "`" in line else f"`{line}`" for line in lines) + "."
+
+
+def _line(key: str, value: str) -> str:
+    return f"{key}: '{value}'" if value.startswith("`") else f"{key}: {value}"
+
+
+def other_family(model: Model, fault: str, y: Array) -> str:
+    if not isinstance(model, Regression):
+        return _REVISE
+    remedy = FAMILIES.get(model.family.remedies.get(fault, ""))
+    if fault == "skew" and model.formula.log_scale:
+        return _try(_line("formula", f"{quoted(model.outcome)} ~ {model.formula.right}"), "family: gamma")
+    if remedy and remedy.support[1](y, y).all():
+        logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]
+        return _try(f"family: {remedy.name}", *(logged if model.family.logs_outcome and "sigma" in remedy.parameters else []))
+    if model.discrete:
+        return "Add the predictors or group terms that explain the extra variation."
+    return "Transform the outcome in `data.derive`, or look for a missing predictor."
+
+
+def with_term(model: Model, term: str) -> str:
+    return _try(_line("formula", f"{model.formula} + {term}")) if isinstance(model, Regression) else _REVISE
+
+
+def with_curve(model: Model, column: str, df: int) -> str:
+    if not isinstance(model, Regression):
+        return _REVISE
+
+    def curved(node: Node) -> Node:
+        if node.is_call("offset") or node.value in ("|", "||"):
+            return node
+        if node.kind in ("name", "call"):
+            return Node("call", "cr", (Node("name", column), Node("number", str(df)))) if node.columns == [column] else node
+        return Node(node.kind, node.value, tuple(dict.fromkeys(map(curved, node.parts))))
+
+    return _try(_line("formula", f"{model.formula.left} ~ {curved(model.formula.right)}"))
+
+
+def with_spread(model: Model, columns: list[str], y: Array) -> str:
+    if not isinstance(model, Regression) or "sigma" not in model.family.parameters or not columns:
+        return other_family(model, "dispersion" if model.discrete else "skew", y)
+    present = model.spread_terms.columns if model.spread_terms else []
+    terms = [f"poly({quoted(name)}, 2)" if name in present and name in columns else quoted(name) for name in dict.fromkeys(present + columns)]
+    return _try(_line("spread", " + ".join(terms)))
+
+
+def with_slope(model: Regression, column: str, group: str) -> str:
+    def sloped(part: Node) -> str:
+        bar = part.parts[0] if part.kind == "brackets" else part
+        own = bar.value in ("|", "||") and str(bar.parts[1]) == group
+        return f"({bar.parts[0]} + {quoted(column)} {bar.value} {group})" if own else str(part)
+
+    right = model.formula.right
+    parts = right.parts if right.kind == "sum" else (right,)
+    changed = Node("sum", parts=tuple(Node("number", sloped(part)) for part in parts))
+    added = "" if str(changed) != str(right) else f" + (0 + {quoted(column)} | {group})"
+    return _try(_line("formula", f"{model.formula.left} ~ {changed}{added}"))

@@ -1,0 +1,59 @@
+"""Simulation-based calibration (Talts and others 2018): true values must rank uniformly among posterior draws."""
+
+import numpy as np
+import pandas as pd
+
+from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.simulation import Simulated, fit_simulated, rows_to_simulate, sample_prior, simulate_tables
+from eightstep.checks.uniformity import Uniformity
+from eightstep.config import Sampler
+from eightstep.model.candidate import Model
+from eightstep.model.rows import Rows, evenly
+from eightstep.runtime.blocks import generator
+from eightstep.runtime.progress import each
+from eightstep.wording import joined
+
+RANKED_DRAWS = 99
+FALSE_ALARM_RATE = 0.01
+_MOST_ROUNDS = 50
+
+
+def simulate_ranks(model: Model, rows: Rows, sampler: Sampler, count: int, batch: int = 0) -> pd.DataFrame:
+    """One row per simulation, of ranks scaled to (0, 1). A fit that fails is ranked too: dropping it would hide faults."""
+    rng, rows = generator(sampler.seed, "calibration", batch), rows_to_simulate(model, rows)
+    tables: list[Simulated] = []
+    for _ in range(_MOST_ROUNDS):
+        prior = sample_prior(model, rows, sampler, rng, count) if len(tables) < count else None
+        if prior is None:
+            break
+        tables += simulate_tables(model, rows, prior, rng)
+    ranks = []
+    for table in each(tables[:count], "simulation"):
+        fit = fit_simulated(model, table, sampler, rng)
+        draws = fit.parameters | {"log-likelihood": fit.statistics["log_likelihood"]}
+        truth = table.truth | ({"log-likelihood": table.log_likelihood} if np.isfinite(table.log_likelihood) else {})
+        kept = evenly(len(fit.draws), RANKED_DRAWS)
+        below = {name: (draws[name].ravel()[kept] < value).sum() for name, value in truth.items() if np.ptp(draws[name]) > 0}
+        ranks.append({name: (number + 0.5) / (RANKED_DRAWS + 1) for name, number in below.items()})
+    return pd.DataFrame(ranks)
+
+
+def judge_ranks(ranks: pd.DataFrame, wanted: int) -> tuple[dict[str, Uniformity], Finding]:
+    if len(ranks) < wanted / 2:
+        return {}, Finding(
+            3,
+            "calibration",
+            "warn",
+            f"Only {len(ranks)} of {wanted} tables could be simulated from the priors, too few to judge.",
+            "Tighten the priors until step 3 shows plausible outcomes. A Stan program of your own must declare `held_out`.",
+        )
+    curves = {str(name): Uniformity.of(ranks[name].dropna().to_numpy(), FALSE_ALARM_RATE / ranks.shape[1]) for name in ranks}
+    faulty = [name for name, curve in curves.items() if curve.outside]
+    return curves, verdict(
+        3,
+        "calibration",
+        bool(faulty),
+        f"Over {len(ranks)} simulations, the ranks of all {len(curves)} quantities are uniform.",
+        f"Over {len(ranks)} simulations, the ranks of {joined(faulty)} are not uniform: the fit and the simulation disagree.",
+        "Do not trust this model's intervals. In a Stan program of your own, check that `y_rep` follows the model block.",
+    )

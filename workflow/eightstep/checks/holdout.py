@@ -1,0 +1,92 @@
+"""Refitting without some rows, and scoring them. A unit is the rows that are predicted jointly: one, or a whole group."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eightstep.arrays import Array
+from eightstep.checks.unseen_groups import integrated_log_density
+from eightstep.config import Sampler
+from eightstep.engine.fitting import fit_model
+from eightstep.model.candidate import Model
+from eightstep.model.regression import Regression
+from eightstep.model.rows import Rows
+from eightstep.runtime.blocks import generator, in_blocks
+from eightstep.runtime.progress import each
+
+FOLDS = 10
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """`elpd` has a value per unit, the others one per row, unit after unit."""
+
+    elpd: Array
+    pit_low: Array
+    pit_high: Array
+    mean: Array
+
+
+@dataclass(frozen=True)
+class CrossValidated:
+    elpd: Array
+    mean: Array
+    folds: int
+
+
+def can_hold_out(model: Model) -> bool:
+    return isinstance(model, Regression) or model.can_hold_out
+
+
+def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, threads: int = 1) -> HeldOut | None:
+    """None if the refit fails. The design and priors stay as they were, so a level that loses all its rows keeps its prior."""
+    positions = np.concatenate(units)
+    held_out = np.isin(rows.position, positions)
+    fit = fit_model(model, rows, sampler, threads, held_out, retry_on=("fail",))
+    if fit.failed:
+        return None
+    draws, known = fit.draws, rows
+    if isinstance(model, Regression):
+        known = replace(rows, group_index=[np.where(np.isin(index, index[~held_out]), index, -1) for index in rows.group_index])
+    fewer = draws.thinned(max(250, 1_000_000 // len(positions)))
+
+    def expectations(part: slice) -> Array:
+        predictive = model.predictive(rows[positions[part]], fewer)
+        mean = model.predictive(known[positions[part]], fewer).mean()
+        return np.array([values.mean(axis=1) for values in (*predictive.cdf_bounds(), mean)])
+
+    def log_density(unit: Array) -> Array:
+        if isinstance(model, Regression) and any((index[unit] < 0).any() for index in known.group_index):
+            return integrated_log_density(model, rows[unit], known[unit], draws, generator(sampler.seed, "unseen", int(unit[0])))
+        parts = in_blocks(lambda part: model.predictive(rows[unit[part]], draws).log_density().sum(axis=0), len(unit), len(draws))
+        return np.sum(parts, axis=0)
+
+    def score_units(part: slice) -> Array:
+        block = np.concatenate(units[part])
+        if len(block) == len(units[part]) and all((index[block] >= 0).all() for index in known.group_index):
+            return _log_mean_exp(model.predictive(rows[block], draws).log_density())
+        return np.array([_log_mean_exp(log_density(unit)) for unit in units[part]])
+
+    low, high, mean = np.hstack(in_blocks(expectations, len(positions), len(fewer), threads))
+    return HeldOut(np.concatenate(in_blocks(score_units, len(units), len(draws), threads)), low, high, mean)
+
+
+def _log_mean_exp(values: Array) -> Array:
+    peak = values.max(axis=-1, keepdims=True)
+    return np.log(np.exp(values - peak).mean(axis=-1)) + peak[..., 0]
+
+
+def fold_of_units(count: int, seed: int) -> Array:
+    return generator(seed, "folds").permutation(count) % min(FOLDS, count)
+
+
+def cross_validate(model: Model, rows: Rows, unit_of_row: Array, folds: Array, sampler: Sampler, threads: int = 1) -> CrossValidated | None:
+    units = np.split(np.argsort(unit_of_row, kind="stable"), np.cumsum(np.bincount(unit_of_row))[:-1])
+    elpd, mean = np.empty(len(units)), np.empty(len(rows))
+    for fold in each(list(range(folds.max() + 1)), "fold"):
+        chosen = [units[unit] for unit in np.flatnonzero(folds == fold)]
+        scored = hold_out(model, rows, chosen, sampler, threads)
+        if scored is None:
+            return None
+        elpd[folds == fold], mean[np.concatenate(chosen)] = scored.elpd, scored.mean
+    return CrossValidated(elpd, mean, int(folds.max() + 1))

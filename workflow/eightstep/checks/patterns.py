@@ -1,0 +1,181 @@
+"""Patterns in the residuals along predictors and between groups."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice, product
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, fdtrc
+
+from eightstep.arrays import Array
+from eightstep.checks.advice import with_curve, with_slope, with_spread, with_term
+from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.residuals import FALSE_ALARM_RATE, Residuals
+from eightstep.data.categories import is_category
+from eightstep.data.syntax import quoted
+from eightstep.model.bases import Spline
+from eightstep.model.candidate import Model
+from eightstep.model.regression import Regression
+from eightstep.model.rows import Rows, evenly
+from eightstep.wording import joined
+
+FITTED = "the fitted value"
+MOST_ROWS = 50_000
+"""Enough to find any pattern of a size that matters."""
+
+type Evidence = tuple[float, float]
+"""A p-value, and the share of variance explained."""
+
+
+def _score_test(response: Array, basis: Array, nuisance: Array) -> Evidence:
+    """Robust to unequal spread, which would otherwise pass for every other pattern."""
+    left = basis - nuisance @ np.linalg.lstsq(nuisance, basis)[0]
+    directions, sizes, _ = np.linalg.svd(left, full_matrices=False)
+    directions = directions[:, sizes > 1e-8 * np.linalg.norm(basis)]
+    if not directions.shape[1]:
+        return 1.0, 0.0
+    response = response - nuisance @ np.linalg.lstsq(nuisance, response)[0]
+    score, weighted = directions.T @ response, directions * response[:, None]
+    statistic = score @ np.linalg.pinv(weighted.T @ weighted) @ score
+    return float(chdtrc(len(score), statistic)), float(score @ score / (response @ response))
+
+
+def _f_test(explained: float, total: float, used: int, left: int) -> Evidence:
+    if min(used, left) < 1 or total <= explained:
+        return 1.0, 0.0
+    noise = (total - explained) / left
+    return float(fdtrc(used, left, explained / used / noise)), (explained - used * noise) / total
+
+
+def _between_levels(response: Array, codes: Array) -> Evidence:
+    centred, sizes = response - response.mean(), np.bincount(codes)
+    levels = np.count_nonzero(sizes)
+    explained = (np.bincount(codes, centred) ** 2 / np.maximum(sizes, 1)).sum()
+    return _f_test(explained, centred @ centred, levels - 1, len(codes) - levels)
+
+
+def _flagged[K](evidence: Mapping[K, Evidence], smallest_share: float) -> list[K]:
+    """Strongest first, with the false-alarm rate shared among the tests."""
+    found = [key for key, (p, share) in evidence.items() if p < FALSE_ALARM_RATE / len(evidence) and share > smallest_share]
+    return sorted(found, key=lambda key: evidence[key][0])
+
+
+def _codes(values: pd.Series) -> Array:
+    return values.cat.codes.to_numpy() if is_category(values) else np.unique(values.to_numpy(), return_inverse=True)[1]
+
+
+def _with_constant(*columns: Array) -> Array:
+    return np.column_stack([np.ones(len(columns[0])), *columns])
+
+
+def check_patterns(model: Model, frame: pd.DataFrame, rows: Rows, residuals: Residuals, fitted: Array | None, binary: bool) -> list[Finding]:
+    kept = evenly(len(frame), MOST_ROWS)
+    sample = frame[model.predictors].iloc[kept]
+    numeric = {name: values.to_numpy() for name, values in sample.items() if not is_category(values) and values.nunique() > 2}
+    numeric = {name: (values - values.mean()) / values.std() for name, values in numeric.items()}
+    levels = {name: _codes(values) for name, values in sample.items() if name not in numeric}
+    findings = []
+    if numeric:
+        findings.append(_check_curvature(model, numeric, residuals.signal[kept]))
+    if numeric and levels:
+        findings.append(_check_interactions(model, numeric, levels, residuals.signal[kept]))
+    if model.predictors and not binary:
+        along = numeric | ({FITTED: fitted[kept]} if fitted is not None and len(model.predictors) > 1 else {})
+        findings.append(_check_spread(model, along, levels, np.minimum(np.abs(residuals.z[kept]), 4), rows.y))
+    if isinstance(model, Regression) and model.groups:
+        findings.append(_check_slopes(model, frame, rows, residuals.z))
+    return findings
+
+
+def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) -> Finding:
+    freedom = {name: min(4, len(np.unique(x)) - 1) for name, x in numeric.items()}
+    evidence = {name: _score_test(signal, Spline.natural(x, min(3, freedom[name]))(x), _with_constant(x)) for name, x in numeric.items()}
+    curved = _flagged(evidence, 0.002)
+    return verdict(
+        7,
+        "curvature",
+        bool(curved),
+        "The residuals show no curve along any numeric predictor.",
+        f"The residuals show curvature in {joined(curved)}: the model has the wrong shape there.",
+        with_curve(model, curved[0], freedom[curved[0]]) if curved else "",
+    )
+
+
+def _check_interactions(model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], signal: Array) -> Finding:
+    evidence = {}
+    for name, category in islice(product(numeric, [name for name, codes in levels.items() if codes.max() < 12]), 40):
+        dummies = np.eye(levels[category].max() + 1)[levels[category]]
+        evidence[name, category] = _score_test(signal, dummies * numeric[name][:, None], np.column_stack([dummies, numeric[name]]))
+    found = _flagged(evidence, 0.002)
+    return verdict(
+        7,
+        "slopes_by_level",
+        bool(found),
+        "The residuals' slopes are alike in all levels of each category.",
+        f"The slope of {joined(f'{name} differs by {category}' for name, category in found)}.",
+        with_term(model, ":".join(map(quoted, found[0]))) if found else "",
+    )
+
+
+def _check_spread(model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], size: Array, y: Array) -> Finding:
+    evidence = {name: _between_levels(size, codes) for name, codes in levels.items()}
+    centred = size - size.mean()
+    for name, x in numeric.items():
+        rank = pd.Series(x).rank(pct=True).to_numpy() - 0.5
+        basis = _with_constant(rank, rank**2)
+        trend = basis @ np.linalg.lstsq(basis, centred)[0]
+        evidence[name] = _f_test(trend @ trend, centred @ centred, 2, len(size) - 3)
+    unequal = _flagged(evidence, 0.004)
+    columns = [name for name in unequal if name != FITTED] or (model.predictors[:4] if unequal else [])
+    return verdict(
+        7,
+        "unequal_spread",
+        bool(unequal),
+        "The residuals' spread is even along each predictor.",
+        f"The residuals have unequal spread: it changes with {joined(unequal)}, so some intervals are too narrow and others too wide.",
+        with_spread(model, columns, y),
+    )
+
+
+def _check_slopes(model: Regression, frame: pd.DataFrame, rows: Rows, z: Array) -> Finding:
+    evidence = {}
+    for group, index in zip(model.groups, rows.group_index, strict=True):
+        varying = {name for other in model.groups if other.term.factors == group.term.factors for name in other.term.varying.columns}
+        sizes = np.maximum(np.bincount(index), 1)
+        within = z - (np.bincount(index, z) / sizes)[index]
+        for name in (name for name in model.formula.fixed.columns if name not in varying):
+            x = _codes(frame[name]).astype(float) if is_category(frame[name]) else frame[name].to_numpy()
+            x = (x - x.mean()) / x.std()
+            x -= (np.bincount(index, x) / sizes)[index]
+            squares = np.bincount(index, x**2)
+            sloped = squares > 1e-10
+            explained = (np.bincount(index, x * within)[sloped] ** 2 / squares[sloped]).sum()
+            used = int(sloped.sum())
+            evidence[name, ":".join(map(quoted, group.term.factors))] = _f_test(explained, within @ within, used - 1, len(z) - len(sizes) - used)
+    found = _flagged(evidence, 0.01)
+    return verdict(
+        7,
+        "group_slopes",
+        bool(found),
+        "The groups show no slopes of their own that the model lacks.",
+        f"The slope of {joined(f'{name} differs from one {group} to the next' for name, group in found)}. "
+        "The model assumes one slope for all, so its intervals are too narrow.",
+        with_slope(model, *found[0]) if found else "",
+    )
+
+
+def check_omitted_groups(model: Model, frame: pd.DataFrame, identifiers: Iterable[str], signal: Array) -> list[Finding]:
+    """Against the categories and groups that other candidates, or compare.group, know of."""
+    terms = {str(name): quoted(str(name)) for name, values in frame.items() if is_category(values)}
+    terms |= {name: f"(1 | {quoted(name)})" for name in identifiers}
+    evidence = {name: _between_levels(signal, _codes(frame[name])) for name in terms if name not in model.columns}
+    found = _flagged(evidence, 0.005)
+    finding = verdict(
+        7,
+        "by_group",
+        bool(found),
+        f"The residuals do not differ by {joined(evidence)}.",
+        f"The residuals differ by {joined(found)}, which this model leaves out.",
+        with_term(model, terms[found[0]]) if found else "",
+    )
+    return [finding] if evidence else []

@@ -1,0 +1,47 @@
+"""What the priors say about the outcome before any fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eightstep.arrays import Array
+from eightstep.checks.findings import Finding, verdict
+from eightstep.model.candidate import Model
+from eightstep.model.rows import Rows
+from eightstep.runtime.blocks import in_blocks
+from eightstep.wording import joined, significant
+
+SIMULATIONS = 1000
+_STATISTICS = {"minimum": np.min, "mean": np.mean, "maximum": np.max}
+
+
+@dataclass(frozen=True)
+class Statistic:
+    observed: float
+    simulated: Array
+
+
+def prior_statistics(model: Model, rows: Rows, draws: object, rng: np.random.Generator) -> dict[str, Statistic]:
+    def summarised(part: slice) -> Array:
+        simulated = model.predictive(rows, draws[part]).simulate(rng)  # type: ignore[index]
+        return np.array([function(simulated, axis=0) for function in _STATISTICS.values()])
+
+    values = np.hstack(in_blocks(summarised, len(draws), len(rows)))  # type: ignore[arg-type]
+    return {name: Statistic(float(function(rows.y)), row) for (name, function), row in zip(_STATISTICS.items(), values, strict=True)}
+
+
+def check_prior_predictive(statistics: dict[str, Statistic]) -> Finding:
+    """Priors may reach well beyond the data. They are at fault only where the data lie beyond them."""
+    missed = []
+    for name, statistic in statistics.items():
+        low, high = np.quantile(statistic.simulated, [0.002, 0.998])
+        if (statistic.observed < low and name != "maximum") or (statistic.observed > high and name != "minimum"):
+            missed.append(f"{name} ({significant(statistic.observed)}, against {significant(low)} to {significant(high)})")
+    return verdict(
+        3,
+        "prior_predictive",
+        bool(missed),
+        "Data simulated from the priors reach the observed minimum, mean and maximum.",
+        f"Data simulated from the priors almost never reach the observed {joined(missed)}.",
+        "Check the priors' units, widen them, or remove them to get defaults that scale with the data.",
+    )

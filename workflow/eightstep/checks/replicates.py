@@ -1,0 +1,102 @@
+"""Replicated tables from the posterior, reduced at once to what is compared with the data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from eightstep.arrays import INTERVAL, Array
+from eightstep.checks.advice import other_family
+from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.prior_predictive import Statistic
+from eightstep.engine.fitting import Fit
+from eightstep.model.candidate import Model
+from eightstep.model.rows import Rows
+from eightstep.runtime.blocks import generator, in_blocks
+from eightstep.wording import joined, significant
+
+OVERLAID = 100
+_ZEROS = "share of zeros"
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """`observed` and each row of `replicated` are a density over `grid`, or the numbers of rows with those counts."""
+
+    statistics: dict[str, Statistic]
+    grid: Array
+    observed: Array
+    replicated: Array
+
+
+def replicate(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Replicates:
+    y = rows.y
+    draws = fit.draws.thinned(int(np.clip(20_000_000 // len(y), OVERLAID, 1000)))
+    low, high = np.quantile(y, [0.001, 0.999] if len(y) > 2000 else [0, 1])
+    if model.discrete:
+        width = max(1, np.ceil((high - low + 1) / 60))
+        edges = np.arange(low - 0.5, high + width, width)
+    else:
+        edges = np.linspace(low - 0.2 * (high - low), high + 0.2 * (high - low), 257) if high > low else np.linspace(y.min(), y.max(), 257)
+    spread = min(y.std(), np.ptp(np.quantile(y, [0.25, 0.75])) / 1.34) or y.std()
+    smoothing = float(np.clip(0.9 * spread * len(y) ** -0.2 / (edges[1] - edges[0]), 1, 40))
+    names = ["mean", "sd", "2.5% quantile", "97.5% quantile", *([_ZEROS] if model.discrete else [])]
+
+    def reduced(tables: Array) -> Array:
+        ordered = np.sort(tables, axis=1)
+        counts = np.diff([np.searchsorted(table, edges) for table in ordered]).astype(float)
+        if not model.discrete:
+            counts = gaussian_filter1d(counts, smoothing, mode="constant") / (len(y) * (edges[1] - edges[0]))
+        ends = [ordered[:, round(share * (len(y) - 1))] for share in INTERVAL]
+        return np.column_stack([ordered.mean(axis=1), ordered.std(axis=1, ddof=1), *ends, (ordered == 0).mean(axis=1), counts])
+
+    def simulated(part: slice) -> Array:
+        rng = generator(fit.settings.seed, "replicates", part.start)
+        return reduced(np.ascontiguousarray(model.predictive(rows, draws[part]).simulate(rng).T))
+
+    observed, replicated = reduced(y[None])[0], np.vstack(in_blocks(simulated, len(draws), len(y), threads))
+    statistics = {name: Statistic(observed[place], replicated[:, place]) for place, name in enumerate(names)}
+    if set(np.unique(y)) <= {0, 1}:
+        statistics = {"mean": statistics["mean"]}
+    return Replicates(statistics, (edges[1:] + edges[:-1]) / 2, observed[5:], replicated[:: len(draws) // OVERLAID or 1, 5:][:OVERLAID])
+
+
+def _is_missed(statistic: Statistic, smallest_gap: float) -> bool:
+    low, middle, high = np.quantile(statistic.simulated, [0.025, 0.5, 0.975])
+    gap = statistic.observed - middle
+    beyond = np.mean(statistic.simulated >= statistic.observed if gap > 0 else statistic.simulated <= statistic.observed)
+    reach = high - middle if gap > 0 else middle - low
+    return bool(beyond <= 0.002 and abs(gap) > max(1.5 * reach, smallest_gap))
+
+
+def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Finding]:
+    def described(name: str) -> str:
+        statistic = replicates.statistics[name]
+        low, high = (significant(end) for end in np.quantile(statistic.simulated, INTERVAL))
+        return f"{name} ({significant(statistic.observed)} observed, {low} to {high} replicated)"
+
+    names = [name for name in replicates.statistics if name != _ZEROS]
+    smallest = max(0.05 * y.std(), float(model.discrete))
+    missed = [name for name in names if _is_missed(replicates.statistics[name], smallest if "quantile" in name else 0.05 * y.std())]
+    findings = [
+        verdict(
+            7,
+            "replicates",
+            bool(missed),
+            f"Replicated data match the observed {joined(names)}.",
+            f"Replicated data miss the observed {joined(map(described, missed))}.",
+            "The outcome's distribution is not the model's, so predictions for single cases will be off. " + other_family(model, "skew", y),
+        )
+    ]
+    if _ZEROS in replicates.statistics:
+        findings.append(
+            verdict(
+                7,
+                "zeros",
+                _is_missed(replicates.statistics[_ZEROS], 0.01),
+                "Replicated data have about as many zeros as were observed.",
+                f"Replicated data miss the {described(_ZEROS)}.",
+                other_family(model, "dispersion", y) + " If some rows could never have a count, model those apart.",
+            )
+        )
+    return findings

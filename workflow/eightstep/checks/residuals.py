@@ -1,0 +1,109 @@
+"""Leave-one-out residuals as normal scores, and what their distribution shows.
+
+Each check needs a small p-value and a size that matters, so that neither chance nor a huge table raises it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from scipy.special import ndtr, ndtri
+
+from eightstep.arrays import Array
+from eightstep.checks.advice import other_family
+from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.loo import Scores
+from eightstep.checks.uniformity import Uniformity
+from eightstep.model.candidate import Model
+
+FALSE_ALARM_RATE = 0.004
+COVERAGES = (0.5, 0.8, 0.95)
+FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Under a sound model `pit` is uniform, `z` standard normal, and `signal` has mean 0 without added randomness."""
+
+    pit: Array
+    z: Array
+    signal: Array
+
+    @classmethod
+    def of(cls, scores: Scores, discrete: bool, rng: np.random.Generator) -> "Residuals":
+        pit = scores.pit_low + rng.random(len(scores.elpd)) * (scores.pit_high - scores.pit_low)
+        z = ndtri(pit.clip(1e-9, 1 - 1e-9))
+        return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if discrete else z)
+
+    def coverage(self, level: float) -> float:
+        return float(np.mean(np.abs(self.pit - 0.5) <= level / 2))
+
+
+def check_distribution(model: Model, residuals: Residuals, uniformity: Uniformity, y: Array) -> list[Finding]:
+    shape = _check_shape(model, residuals.z, y) if len(y) >= FEWEST_ROWS else []
+    if model.discrete:
+        shape.insert(0, _check_dispersion(model, residuals.z, y))
+    advice = next((finding.advice for finding in shape if finding.advice), "See the other findings of step 7, or try another family.")
+    covered = {level: residuals.coverage(level) for level in COVERAGES}
+    off = any(
+        abs(share - level) > 0.1 * min(level, 2 * (1 - level))
+        and stats.binomtest(round(share * len(y)), len(y), level).pvalue < FALSE_ALARM_RATE / len(COVERAGES)
+        for level, share in covered.items()
+    )
+    held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(*covered.values())
+    return [
+        verdict(
+            7,
+            "loo_pit",
+            uniformity.outside and np.abs(uniformity.difference).max() > 0.02,
+            "The leave-one-out predictive distributions are calibrated.",
+            "The leave-one-out PIT values are not uniform: the predictive distributions have the wrong shape or width.",
+            advice,
+        ),
+        verdict(7, "coverage", off, f"{held}.", f"{held}, which is more than chance away from what they claim.", advice),
+        *shape,
+    ]
+
+
+def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
+    # Trimmed, and with an estimated error, so that symmetric outliers do not pass for skew.
+    reach = 3 * (stats.median_abs_deviation(z, scale="normal") or 1)
+    standard = stats.zscore(np.clip(z - np.median(z), -reach, reach))
+    influence = standard**3 - 3 * standard
+    skew, error = influence.mean(), max(influence.std(), 2.2) / np.sqrt(len(z))
+    skewed = abs(skew) > 0.2 and 2 * ndtr(-abs(skew) / error) < FALSE_ALARM_RATE
+    kurtosis = stats.kurtosis(z)
+    heavy = kurtosis > 0.6 + 2 * skewed * stats.skew(z) ** 2 and stats.kurtosistest(z, alternative="greater").pvalue < FALSE_ALARM_RATE
+    return [
+        verdict(
+            7,
+            "skew",
+            skewed,
+            "The residuals are about symmetric.",
+            f"The residuals are skewed to the {'right' if skew > 0 else 'left'} (skewness {stats.skew(z):.2f}).",
+            other_family(model, "skew" if skew > 0 or getattr(model, "log_scale", None) else "", y),
+        ),
+        verdict(
+            7,
+            "tails",
+            heavy,
+            "The residuals have no heavy tails of their own.",
+            f"The residuals have heavy tails (excess kurtosis {kurtosis:.1f}; {np.sum(np.abs(z) > 3):,} beyond 3 sd, "
+            f"where {0.0027 * len(z):.1f} are expected).",
+            "Check the extreme rows for errors of entry. " + other_family(model, "tails", y),
+        ),
+    ]
+
+
+def _check_dispersion(model: Model, z: Array, y: Array) -> Finding:
+    ratio = float(np.mean(z**2))
+    tail = stats.chi2.sf(ratio * len(z), len(z))
+    return verdict(
+        7,
+        "dispersion",
+        abs(np.log(ratio)) > 0.15 and 2 * min(tail, 1 - tail) < FALSE_ALARM_RATE,
+        f"The counts vary about as much as the model expects (residual variance {ratio:.2f}, against 1).",
+        f"The counts are {'over' if ratio > 1 else 'under'}dispersed (residual variance {ratio:.2f}, against 1), "
+        f"so the intervals are too {'narrow' if ratio > 1 else 'wide'}.",
+        other_family(model, "dispersion", y) if ratio > 1 else "If the count has an upper limit, try `family: binomial` with `trials`.",
+    )

@@ -1,0 +1,108 @@
+"""Power-scaling sensitivity (Kallioinen and others 2024), and which prior is behind it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from eightstep.arrays import Array
+from eightstep.checks.findings import Finding, verdict
+from eightstep.engine.fitting import Fit
+from eightstep.model.candidate import Model
+from eightstep.model.priors import Prior
+from eightstep.model.regression import Regression
+from eightstep.wording import joined, significant, to_precision
+
+THRESHOLD = 0.05
+_POWERS = (1 / 1.01, 1.01)
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    table: pd.DataFrame
+    """`prior` and `likelihood`, by quantity."""
+    findings: list[Finding]
+
+
+def power_scaling(values: Array, log_density: Array) -> Array:
+    """For quantities × draws. Powers this near 1 give weights that need no smoothing."""
+    weights = [np.exp(np.clip((power - 1) * (log_density - np.median(log_density)), -50, 50)) for power in _POWERS]
+    lower, upper = (np.broadcast_to(weight / weight.sum(), values.shape) for weight in weights)
+    standard = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(array_stats.power_scale_sense(standard, lower, upper, *_POWERS, chain_axis=None))
+
+
+def check_sensitivity(
+    model: Model, fit: Fit, answers: Mapping[str, Array], frame: pd.DataFrame, fit_defaults: Callable[[], Fit]
+) -> Sensitivity:
+    quantities = {name: values.ravel() for name, values in (fit.parameters | dict(answers)).items() if np.ptp(values) > 0}
+    if isinstance(model, Regression):
+        densities = model.prior_log_densities(fit.draws)
+    elif "log_prior" in fit.statistics and quantities:
+        densities = fit.statistics["log_prior"].reshape(1, -1)
+    else:
+        return Sensitivity(pd.DataFrame(), [])
+    values = np.array(list(quantities.values()))
+    table = pd.DataFrame(
+        {"prior": power_scaling(values, densities.sum(axis=0)), "likelihood": power_scaling(values, fit.statistics["log_likelihood"].ravel())},
+        list(quantities),
+    )
+    sensitive = table["prior"].to_numpy() >= THRESHOLD
+    findings = []
+    if isinstance(model, Regression) and sensitive.any():
+        suspects = np.argsort(-densities.var(axis=1))[:10]
+        blame = suspects[np.argmax([power_scaling(values[sensitive], densities[suspect]) for suspect in suspects], axis=0)]
+        for culprit in np.unique(blame):
+            prior, moved = model.priors[culprit], table[sensitive][blame == culprit]
+            if prior.key is None:  # Tails and variances are often left open by the data; that matters only if more moves.
+                moved = moved[~moved.index.isin([other.parameter for other in model.positive_priors]) & ~moved.index.str.startswith("cor(")]
+            if len(moved):
+                findings.append(_blamed(prior, moved, frame, fit, fit_defaults))
+    summary = verdict(
+        6,
+        "prior_sensitivity",
+        bool(sensitive.any()) and not isinstance(model, Regression),
+        f"No coefficient or answer leans on the priors: their power-scaling sensitivities are below {THRESHOLD}.",
+        f"The priors move {joined(table.index[sensitive])} (sensitivity {table['prior'].max():.2f}, against a threshold of {THRESHOLD}).",
+        "Widen those priors, or justify them.",
+    )
+    return Sensitivity(table, findings or [summary])
+
+
+def _blamed(prior: Prior, moved: pd.DataFrame, frame: pd.DataFrame, fit: Fit, fit_defaults: Callable[[], Fit]) -> Finding:
+    worst = moved.loc[prior.parameter] if prior.parameter in moved.index else moved.iloc[moved["prior"].argmax()]
+    half = "half-" if prior.distribution.lower == 0 and prior.distribution.mass == 0.5 else ""
+    subject = f"The {'' if prior.key else 'default '}{half}{prior.distribution} prior on {prior.parameter}"
+    score = f"sensitivity {worst['prior']:.2f}, against a threshold of {THRESHOLD}"
+    outside = [name for name in prior.at_zero_of if name in frame and not frame[name].min() <= 0 <= frame[name].max()]
+    remedy = f"Widen `{prior.key}`, or remove it to get the default." if prior.key else "Give it a prior that you can defend, and report that it matters."
+    if outside:
+        name = outside[0]
+        message = (
+            f"{subject} applies where {name} is 0, outside the data ({significant(frame[name].min())} to "
+            f"{significant(frame[name].max())}), and so also constrains the interaction ({score}). "
+        )
+        message += _against_defaults(prior, fit, fit_defaults())
+        remedy = f"Write `center({name})` in the formula, so that the prior applies at the average. Or remove `{prior.key}` to get the default."
+    elif prior.key and worst["likelihood"] >= THRESHOLD:
+        estimate = f", which put it near {significant(float(fit.parameters[prior.parameter].mean()), 2)}" if prior.parameter in fit.parameters else ""
+        message = f"{subject} conflicts with the data{estimate} ({score})."
+    else:
+        message = f"{subject} shapes {joined(moved.index, 4)}, about which the data say little ({score})."
+    return Finding(6, "prior_sensitivity", "warn", message.strip(), remedy)
+
+
+def _against_defaults(prior: Prior, fit: Fit, defaults: Fit) -> str:
+    chosen, wide = fit.summary.set_index("parameter"), defaults.summary.set_index("parameter")
+    parts = set(prior.parameter.split(":"))
+    interactions = [name for name in chosen.index if parts < set(name.split(":"))]
+    if defaults.failed or not interactions:
+        return ""
+    name = (wide.loc[interactions, "sd"] / chosen.loc[interactions, "sd"]).idxmax()
+    here, there = (
+        " ± ".join(to_precision(table.at[name, column], table.at[name, "mcse_mean"] / 2) for column in ("mean", "sd")) for table in (chosen, wide)
+    )
+    return f"It makes {name} look more certain than it is: {here}, where the wide default priors give {there}."

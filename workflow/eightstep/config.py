@@ -1,0 +1,171 @@
+"""The config's schema. Every cluster job imports this, so it must stay cheap."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from eightstep.errors import suggestion
+
+NAME_PATTERN = r"\w(?:[\w.+ -]{0,62}\w)?"
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _long_form(value: object) -> object:
+    return {"formula": value} if isinstance(value, str) else value
+
+
+Texts = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
+
+
+def optional(description: str, **constraints: Any) -> Any:
+    return Field(default=None, description=description, **constraints)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key.endswith(")") and "(" not in key:
+                raise ValueError('inside { }, a value with a comma needs quotes: {sigma: "normal(0, 4)"}')
+            if key not in known:
+                raise ValueError(f"unknown key '{key}'. {suggestion(key, known)}")
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class Data(Section):
+    path: str = Field(description="The table, relative to the config file.")
+    sheet: str | None = optional("The sheet of a workbook that has several.")
+    encoding: str | None = optional("The encoding of a text file, such as cp1250.")
+    decimal: Literal[".", ","] | None = optional("The decimal mark, where the file does not show it.")
+    date_format: str | None = optional("How dates are written, such as %d/%m/%Y.")
+    missing: Texts = Field([], description="Further codes for a missing value.")
+    derive: dict[str, str] = Field({}, description="New columns, as expressions of earlier ones.")
+    levels: dict[str, list[str] | dict[str, str]] = Field(
+        {}, description="A category's levels in order, or a map from code to level. The first is the reference."
+    )
+    where: str | None = optional("Keep only the rows for which this expression is true.")
+    units: dict[str, str] = Field({}, description="Each column's unit, for labels and sentences.")
+
+
+class Priors(Section):
+    intercept: str | None = optional("The intercept with the predictors centred.")
+    coefficients: str | None = optional("Every coefficient, in its predictor's own units.")
+    terms: dict[str, str] = Field({}, description="The prior of one term or coefficient.")
+    sigma: str | None = optional("The residual standard deviation.")
+    nu: str | None = optional("The degrees of freedom of student_t.")
+    shape: str | None = optional("The shape of gamma and negative_binomial.")
+    group_sd: str | None = optional("The standard deviations of group effects.")
+    correlation: str | None = optional("The correlations of group effects: lkj(eta).")
+
+    def overridden_by(self, other: "Priors") -> "Priors":
+        changes = other.model_dump(exclude_unset=True) | {"terms": self.terms | other.terms}
+        return self.model_copy(update=changes)
+
+
+class Sampler(Section):
+    chains: int = Field(4, ge=2, le=64, description="Markov chains.")
+    warmup: int | None = optional("Warm-up iterations per chain; by default chosen for the model.", ge=20, le=100_000)
+    draws: int = Field(1000, ge=10, le=100_000, description="Kept draws per chain.")
+    seed: int = Field(2025, ge=0, lt=2**32, description="Seeds every random number.")
+    adapt_delta: float | None = optional("Target acceptance rate; by default chosen for the model.", gt=0, lt=1)
+    max_treedepth: int = Field(10, ge=1, le=20, description="NUTS's largest tree depth.")
+    retries: int = Field(2, ge=0, le=3, description="Further attempts after poor diagnostics.")
+
+
+class Candidate(Section):
+    formula: str | None = optional("The model, as in R and lme4.")
+    stan: str | None = optional("A Stan program of your own, relative to the config file.")
+    family: str | None = optional("Overrides the top-level family.")
+    trials: str | None = optional("The column with the number of trials, for binomial.")
+    spread: str | None = optional("Predictors of log sigma.")
+    priors: Priors = Field(default_factory=Priors, description="Override the top-level priors, key by key.")
+    sampler: Sampler = Field(default_factory=Sampler, description="Overrides the top-level sampler, key by key.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if not self.formula and not self.stan:
+            raise ValueError("a model needs 'formula' or 'stan'")
+        ignored = self.model_fields_set & {"family", "trials", "spread", "priors"}
+        if self.stan and ignored:
+            raise ValueError(f"'{min(ignored)}' has no effect on a Stan program of your own")
+        return self
+
+
+class Contrast(Section):
+    of: str = Field(description="The predictor that is varied.")
+    start: str = Field(alias="from", description="Its value to start from.")
+    to: str = Field(description="Its value to end at.")
+    at: dict[str, str] = Field({}, description="Other predictors, held at these values.")
+    above: float | None = optional("Ask for the probability that the difference is above this.")
+    below: float | None = optional("Ask for the probability that the difference is below this.")
+
+
+class Compare(Section):
+    group: str | None = optional("Hold out all rows that share a value of this column.")
+
+
+class Calibration(Section):
+    simulations: int = Field(200, ge=20, le=10_000, description="Simulated tables per model.")
+
+
+ModelEntry = Annotated[Candidate, BeforeValidator(_long_form, json_schema_input_type=Candidate | str)]
+
+
+class Config(Section):
+    """An eightstep analysis."""
+
+    title: str = Field("Bayesian regression analysis", description="The report's title.")
+    questions: Texts = Field([], description="Shown at the top of the report.")
+    data: Data = Field(description="The table and how to read it.")
+    focus: Texts | None = optional("The predictors that the questions are about; by default all.")
+    family: str = Field("gaussian", description="The outcome's distribution.")
+    priors: Priors = Field(default_factory=Priors, description="Each is optional; defaults scale with the data.")
+    prior_alternatives: dict[str, Priors] = Field({}, description="Named changes to the priors, shown beside them.")
+    models: dict[str, ModelEntry] = Field(min_length=1, description="The candidates, by name.")
+    primary: str | None = optional("The model that gives the answers; by default the first.")
+    contrasts: dict[str, Contrast] = Field({}, description="Named questions about a change in one predictor.")
+    sampler: Sampler = Field(default_factory=Sampler, description="Settings of NUTS.")
+    predict: str | None = optional("A table of rows to predict, relative to the config file.")
+    compare: Compare = Field(default_factory=Compare, description="How models are cross-validated.")
+    calibration: Calibration = Field(default_factory=Calibration, description="Settings of the calibration target.")
+
+    @field_validator("models")
+    @classmethod
+    def _names_are_safe_folders(cls, models: dict[str, Candidate]) -> dict[str, Candidate]:
+        for name in models:
+            if not re.fullmatch(NAME_PATTERN, name):
+                raise ValueError(f"'{name}' cannot name a model's folder: use up to 64 letters, digits, _ and -")
+        if len({name.casefold() for name in models}) < len(models):
+            raise ValueError("two names differ only in case, and would share a folder on some systems")
+        return models
+
+    @model_validator(mode="after")
+    def _primary_exists(self) -> Self:
+        if self.primary_model not in self.models:
+            raise ValueError(f"primary: no model is called '{self.primary}'. {suggestion(self.primary_model, self.models)}")
+        return self
+
+    @property
+    def primary_model(self) -> str:
+        return self.primary or next(iter(self.models))
+
+    def candidate(self, name: str) -> Candidate:
+        """One model's settings with the top-level ones filled in."""
+        own = self.models[name]
+        return own.model_copy(
+            update={
+                "family": own.family or self.family,
+                "priors": self.priors.overridden_by(own.priors),
+                "sampler": self.sampler.model_copy(update=own.sampler.model_dump(exclude_unset=True)),
+            }
+        )

@@ -1,0 +1,56 @@
+"""Text to dates, never by guessing between day and month."""
+
+import pandas as pd
+
+from eightstep.errors import UserError
+
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d{2})"
+    rf"|\d{{1,2}}[- ]?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})(?:[T ]\d{{1,2}}:\d\d.*)?"
+)
+_NUMERIC_FORMATS = [sep.join(order) for sep in "/.-" for order in (("%Y", "%m", "%d"), ("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
+_NAMED_FORMATS = ["%d-%b-%Y", "%d %b %Y", "%d%b%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
+_TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_FORMATS = ["ISO8601", *(day + time for day in _NUMERIC_FORMATS + _NAMED_FORMATS for time in _TIMES)]
+
+
+def looks_like_dates(cells: pd.Series, date_format: str | None) -> bool:
+    sample = cells.head(1000)
+    matches = sample.str.fullmatch(_DATE)
+    if date_format:
+        matches |= _parse(sample, date_format).notna()
+    return bool(matches.mean() > 0.5)
+
+
+def _parse(cells: pd.Series, date_format: str) -> pd.Series:
+    try:
+        return pd.to_datetime(cells, format=date_format, errors="coerce", utc=True).dt.tz_localize(None)
+    except ValueError as error:
+        raise UserError(f"data.date_format: {error}") from None
+
+
+def to_dates(cells: pd.Series, date_format: str | None) -> pd.Series:
+    formats = [date_format, "ISO8601"] if date_format else _FORMATS
+    sample = cells.head(20)
+    readings = [_parse(cells, option) for option in formats if _parse(sample, option).notna().any()]
+    complete = [reading for reading in readings if reading.notna().all()]
+    if not complete:
+        row = max(readings, key=pd.Series.count).isna().idxmax() if readings else cells.index[0]
+        raise UserError(
+            f"column '{cells.name}', row {row}: cannot read '{cells[row]}' as a date. Mend it, list it in "
+            "data.missing, or give the column's format in data.date_format, such as '%d/%m/%y'."
+        )
+    dates = complete[0]
+    for other in [] if date_format else complete[1:]:
+        if (differs := dates != other).any():
+            raise UserError(
+                f"column '{cells.name}', row {differs.idxmax()}: '{cells[differs.idxmax()]}' could have the day or the "
+                "month first. Say which in data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'."
+            )
+    if date_format and "%y" in date_format and (future := dates > pd.Timestamp.now()).any():
+        raise UserError(
+            f"column '{cells.name}', row {future.idxmax()}: the two-digit year of '{cells[future.idxmax()]}' "
+            "reads as the future. Save the dates with four-digit years."
+        )
+    return dates

@@ -1,0 +1,95 @@
+"""Text tables: their delimiter, and rows that do not line up with the header."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from eightstep.data.grid import HEADER_SEARCH_ROWS, Grid, frame_of_rows, header_row, under_header
+from eightstep.errors import UserError
+
+_DELIMITERS = "\t;,| "
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+
+
+def read_delimited(path: Path, encoding: str | None) -> Grid:
+    text = _decode(path.read_bytes(), encoding)
+    delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:2_000_000], candidate))
+    widths: list[int] = []
+
+    def measured_rows() -> Iterator[list[str]]:
+        for row in _rows(text, delimiter):
+            widths.append(len(row))
+            yield row
+
+    try:
+        frame = frame_of_rows(measured_rows())
+    except csv.Error as error:
+        raise UserError(f"row {len(widths) + 1} has a quotation mark that is not closed properly ({error})") from None
+    return Grid(_lined_up(frame, pd.Series(widths, frame.index)), delimiter)
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise UserError(f"data.encoding: {error}") from None
+    # The threshold is lifted because tables of symbols look like noise beside prose.
+    best = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
+    if best is None or "\0" in str(best):
+        raise UserError("it is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding in data.encoding.")
+    return str(best)
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    if delimiter == " ":
+        return ([quoted or bare for quoted, bare in _WORD.findall(line)] for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _regularity(sample: str, delimiter: str) -> float:
+    """The share of rows with the commonest width; spaces split prose too, so they come last."""
+    try:
+        widths = [len(row) for row in islice(filter(any, _rows(sample, delimiter)), HEADER_SEARCH_ROWS)]
+    except csv.Error:
+        return -1
+    width, count = Counter(widths).most_common(1)[0] if widths else (0, 0)
+    if width < 2:
+        return 0.3 if delimiter == "," else 0
+    header_fits = widths[0] > 1 or delimiter != ","
+    return count / len(widths) - 0.4 * (delimiter == " ") - 0.01 * (not header_fits)
+
+
+def _lined_up(frame: pd.DataFrame, widths: pd.Series) -> pd.DataFrame:
+    """A lost or extra delimiter shifts cells into the wrong columns, so it is an error."""
+    header = header_row(frame)
+    body = under_header(frame, header)
+    named = int(np.flatnonzero(frame.loc[header] != "").max()) + 1
+    given = widths[body.index]
+    beyond = (frame.loc[body.index].iloc[:, widths[header] :] != "").any(axis=1)
+    if (given == widths[header] + 1).all() and beyond.any():
+        return _without_row_names(frame.loc[body.index], body.columns)
+    wrong = (given < named) | beyond
+    if wrong.any():
+        row = wrong.idxmax()
+        raise UserError(
+            f"row {row} has {given[row]} cells, but the header in row {header} has {named}. "
+            "Look for a lost or extra delimiter, or a quotation mark that is not closed."
+        )
+    return body
+
+
+def _without_row_names(rows: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """R's write.table gives its row names no header cell."""
+    if not rows[0].is_unique or not rows[0].str.fullmatch(r"\d+").all() or not rows[0].astype(int).is_monotonic_increasing:
+        raise UserError("every row has one more cell than the header. Name the first column, or quote decimal commas.")
+    return rows.iloc[:, 1 : len(names) + 1].set_axis(names, axis=1)

@@ -1,0 +1,101 @@
+"""A file's cells as text, and where its table starts."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import batched, zip_longest
+
+import pandas as pd
+import pyarrow as pa
+
+from eightstep.errors import UserError, suggestion
+from eightstep.limits import MAX_ROWS
+
+HEADER_SEARCH_ROWS = 60
+_NUMERIC = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
+_SUMMARY_LABELS = ["total", "totals", "grand total", "sum", "mean", "average", "gesamt", "summe"]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Trimmed cells, indexed by the row numbers that the user sees in the file."""
+
+    cells: pd.DataFrame
+    delimiter: str | None = None
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    stored_levels: dict[str, list[str]] = field(default_factory=dict)
+
+    def column(self, name: str) -> pd.Series:
+        found = self.cells[name]
+        if isinstance(found, pd.DataFrame):
+            raise UserError(f"{found.shape[1]} columns are called '{name}'. Give each its own name.")
+        return found
+
+    def keep(self, rows: pd.Series) -> "Grid":
+        return replace(self, cells=self.cells[rows])
+
+
+def unknown_column(name: str, known: Iterable[str]) -> UserError:
+    return UserError(f"the table has no column '{name}'. {suggestion(name, known)}")
+
+
+def column_name(cell: object) -> str:
+    return unicodedata.normalize("NFC", " ".join(str(cell).split()))
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_ROWS:
+        raise UserError(f"it has more than {MAX_ROWS:,} rows, which is the limit")
+
+
+def frame_of_rows(rows: Iterable[Sequence[str]]) -> pd.DataFrame:
+    """Rows of any lengths as Arrow text, a batch at a time so that no big table lives as Python strings."""
+    frames: list[pd.DataFrame] = []
+    for batch in batched(rows, 5_000, strict=False):
+        check_row_count(len(frames) * 5_000 + len(batch))
+        columns = [pa.array(cells, pa.large_string()) for cells in zip_longest(*batch, fillvalue="")]
+        frames.append(pd.DataFrame({j: pd.array(cells, dtype="str") for j, cells in enumerate(columns)}, range(len(batch))))
+    frame = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    frame.index += 1
+    return frame.apply(lambda cells: cells.fillna("").str.strip())
+
+
+def under_header(frame: pd.DataFrame, header: int) -> pd.DataFrame:
+    """The rows below the header, named by it, without empty rows or unnamed columns."""
+    names = {j: column_name(cell) for j, cell in frame.loc[header].items() if cell}
+    if all(_NUMERIC.fullmatch(name) for name in names.values()):
+        raise UserError(f"row {header} holds numbers where the column names should be. Add a header row.")
+    body = frame.loc[header + 1 :, list(names)].set_axis(list(names.values()), axis=1)
+    body = body[(body != "").any(axis=1)]
+    if body.empty:
+        raise UserError("it has no rows under its header")
+    return _without_footer(body)
+
+
+def header_row(frame: pd.DataFrame) -> int:
+    """Titles fill fewer cells than the header, which comes before the first row with numbers in it."""
+    top = frame[(frame != "").any(axis=1)].head(HEADER_SEARCH_ROWS)
+    if top.empty:
+        raise UserError("it is empty")
+    filled = (top != "").sum(axis=1).to_numpy()
+    has_numbers = top.map(lambda cell: bool(_NUMERIC.fullmatch(cell))).any(axis=1).to_numpy()
+    wide = [row for row in range(len(top)) if filled[row] > filled.max() / 2] or [0]
+    first_data = next((row for row in wide[1:] if has_numbers[row]), wide[0] + 1)
+    return int(top.index[filled[:first_data].argmax()])
+
+
+def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
+    """Drop notes set off by an empty row; refuse totals, which would be fitted as a case."""
+    tail = body.tail(10)
+    lone = ((tail != "").sum(axis=1) == 1) & (tail.iloc[:, 0].str.contains(r"[^\W\d]{3}")) & (body.shape[1] > 1)
+    for position in range(1, len(tail)):
+        if tail.index[position] > tail.index[position - 1] + 1 and lone.iloc[position:].all():
+            body = body.loc[: tail.index[position - 1]]
+            break
+    first = body.iloc[:, 0].str.lower().str.rstrip(":")
+    last_rows = first.tail(3)
+    for row, label in last_rows[last_rows.isin(_SUMMARY_LABELS)].items():
+        if (first == label).sum() == 1:
+            raise UserError(f"row {row} is a summary ('{body.iloc[:, 0][row]}'), not a case. Delete it.")
+    return body

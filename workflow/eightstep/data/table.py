@@ -1,0 +1,68 @@
+"""A file's columns with data.derive, data.levels and data.where applied. Only columns in use are read."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import pandas as pd
+
+from eightstep.config import Data
+from eightstep.data.categories import as_labels, recoded, to_category
+from eightstep.data.columns import level_codes, read_column
+from eightstep.data.expressions import Scope, condition, evaluate
+from eightstep.data.grid import Grid, unknown_column
+from eightstep.data.syntax import is_date_call, parse
+from eightstep.errors import UserError, located
+
+
+class Table:
+    def __init__(
+        self, grid: Grid, settings: Data, labels_only: Collection[str] = (), learned: dict[str, Any] | None = None
+    ) -> None:
+        self.grid, self.settings, self.labels_only = grid, settings, labels_only
+        self.learned = {} if learned is None else learned
+        self.names = list(dict.fromkeys([*grid.cells.columns, *settings.derive]))
+        self._read: dict[tuple[str, bool], pd.Series] = {}
+
+    def frame(self, names: Iterable[str]) -> pd.DataFrame:
+        return pd.DataFrame({name: self.column(name) for name in names}, self.grid.cells.index)
+
+    def column(self, name: str, derived: Collection[str] | None = None) -> pd.Series:
+        """`derived` are the entries of data.derive in sight: each sees only those above it."""
+        is_derived = name in (self.settings.derive if derived is None else derived)
+        if name not in self.names and is_date_call(name):
+            return evaluate(parse(name), self._scope(derived)).rename(name)
+        if not is_derived and name not in self.grid.cells:
+            if name in self.settings.derive:
+                raise UserError(f"'{name}' is used before it is derived. Move it up in data.derive.")
+            raise unknown_column(name, self.names)
+        if (name, is_derived) not in self._read:
+            self._read[name, is_derived] = (
+                self._derive(name) if is_derived else read_column(self.grid, name, self.settings, name in self.labels_only)
+            )
+        return self._read[name, is_derived]
+
+    def filtered(self) -> "Table":
+        """Columns are read anew from the kept rows, so that a fault in a row left out does no harm."""
+        if not self.settings.where:
+            return self
+        with located("data.where"):
+            keep = condition(parse(self.settings.where), self._scope(None)).fillna(False).astype(bool)
+            if not keep.any():
+                raise UserError(f"no rows are left: none has {self.settings.where}")
+        return Table(self.grid.keep(keep), self.settings, self.labels_only)
+
+    def _scope(self, derived: Collection[str] | None) -> Scope:
+        return Scope(
+            lambda name: self.column(name, derived),
+            self.grid.cells.index,
+            self.learned,
+            lambda name: level_codes(self.settings, name),
+        )
+
+    def _derive(self, name: str) -> pd.Series:
+        order = list(self.settings.derive)
+        with located(f"data.derive.{name}"):
+            values = evaluate(parse(self.settings.derive[name]), self._scope(order[: order.index(name)])).rename(name)
+        if codes := level_codes(self.settings, name):
+            return recoded(as_labels(values), codes)
+        return to_category(values) if values.dtype.kind == "b" else values

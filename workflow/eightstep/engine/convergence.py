@@ -1,0 +1,101 @@
+"""Summaries of draws, and whether the chains can be trusted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from eightstep.arrays import INTERVAL, Array
+
+type Status = Literal["pass", "warn", "fail"]
+
+R_HAT_LIMITS = (1.01, 1.05)
+ESS_LIMITS = (400, 100)
+DIVERGENT_SHARE_LIMITS = (0, 0.01)
+"""Each pair is the limit for a warning, then that for a failure."""
+
+
+def _standardised(values: Array) -> tuple[Array, Array]:
+    """ArviZ takes draws that span less than 1e-15 for constants."""
+    sd = values.std(axis=(-2, -1), keepdims=True, ddof=1)
+    return (values - values.mean(axis=(-2, -1), keepdims=True)) / np.where(sd > 0, sd, 1), sd[..., 0, 0]
+
+
+def monte_carlo_error(values: Array) -> Array:
+    """Of the mean of chains × draws."""
+    standard, sd = _standardised(values)
+    return array_stats.mcse(standard) * sd
+
+
+def summarise(parameters: Mapping[str, Array]) -> pd.DataFrame:
+    values = np.array(list(parameters.values()))
+    standard, sd = _standardised(values)
+    low, median, high = np.quantile(values, [INTERVAL[0], 0.5, INTERVAL[1]], axis=(1, 2))
+    with np.errstate(all="ignore"):
+        return pd.DataFrame(
+            {
+                "parameter": list(parameters),
+                "mean": values.mean(axis=(1, 2)),
+                "mcse_mean": monte_carlo_error(values),
+                "sd": sd,
+                "q2.5": low,
+                "q50": median,
+                "q97.5": high,
+                "ess_bulk": array_stats.ess(standard),
+                "ess_tail": array_stats.ess(standard, method="tail", prob=(0.05, 0.95)),
+                "r_hat": array_stats.rhat(standard),
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Worst:
+    value: float
+    parameter: str
+
+
+@dataclass(frozen=True)
+class Convergence:
+    r_hat: Worst
+    ess_bulk: Worst
+    ess_tail: Worst
+    divergent: int
+    at_max_depth: int
+    lowest_bfmi: float
+    draws: int
+
+    @classmethod
+    def of(cls, summary: pd.DataFrame, statistics: Mapping[str, Array], max_treedepth: int) -> "Convergence":
+        # Constants, such as a correlation matrix's diagonal, say nothing; if all is constant, nothing moved.
+        table = summary[summary["sd"] != 0] if (summary["sd"] != 0).any() else summary.assign(r_hat=np.inf)
+        table = table.set_index("parameter")
+        r_hat, bulk, tail = table["r_hat"].fillna(np.inf), table["ess_bulk"].fillna(0), table["ess_tail"].fillna(0)
+        return cls(
+            Worst(r_hat.max(), str(r_hat.idxmax())),
+            Worst(bulk.min(), str(bulk.idxmin())),
+            Worst(tail.min(), str(tail.idxmin())),
+            int(statistics["diverging"].sum()),
+            int((statistics["tree_depth"] >= max_treedepth).sum()),
+            float(array_stats.bfmi(statistics["energy"]).min()),
+            statistics["energy"].size,
+        )
+
+    @property
+    def verdicts(self) -> dict[str, Status]:
+        return {
+            "r_hat": _graded([self.r_hat.value > limit for limit in R_HAT_LIMITS]),
+            "ess_bulk": _graded([self.ess_bulk.value < limit for limit in ESS_LIMITS]),
+            "ess_tail": _graded([self.ess_tail.value < limit for limit in ESS_LIMITS]),
+            "divergences": _graded([self.divergent / self.draws > limit for limit in DIVERGENT_SHARE_LIMITS]),
+        }
+
+    @property
+    def status(self) -> Status:
+        return _graded([level in self.verdicts.values() for level in ("warn", "fail")])
+
+
+def _graded(past_limits: list[bool]) -> Status:
+    return "fail" if past_limits[1] else "warn" if past_limits[0] else "pass"

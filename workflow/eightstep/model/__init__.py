@@ -1,0 +1,1 @@
+"""Formulas, designs, priors and families."""

@@ -1,0 +1,133 @@
+"""Terms to the columns of a design matrix, coded as in R."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eightstep.arrays import Array
+from eightstep.data.categories import as_labels, find_level, is_category, to_category
+from eightstep.data.expressions import Scope, date_advice, evaluate
+from eightstep.data.syntax import Node
+from eightstep.errors import UserError, listing, located
+from eightstep.limits import MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS
+from eightstep.model.bases import BASES, basis_columns
+from eightstep.model.formula import Term, Terms
+
+_RESERVED = {"Intercept", "sigma", "nu", "shape"}
+_IDENTIFIER_WORDS = {"id", "mrn", "name", "patient", "subject", "participant", "patientid", "subjectid", "subjid", "usubjid"}
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A term; the intercept is the one with no factors. `full` factors keep their reference level's column."""
+
+    factors: Term
+    full: tuple[bool, ...]
+    columns: range
+
+
+@dataclass(frozen=True)
+class Design:
+    terms: tuple[Coded, ...]
+    names: list[str]
+    levels: dict[Node, list[str]]
+    learned: dict[str, Any]
+
+    @classmethod
+    def learn(cls, terms: Terms, frame: pd.DataFrame) -> "Design":
+        scope = Scope.of(frame, {})
+        factors = dict.fromkeys(factor for term in terms.terms for factor in term)
+        levels: dict[Node, list[str]] = {}
+        labels = {factor: _learn_factor(factor, scope, levels) for factor in factors}
+        present = {frozenset(term) for term in terms.terms} | ({frozenset()} if terms.intercept else set())
+        coded, names = ([Coded((), (), range(1))], ["Intercept"]) if terms.intercept else ([], [])
+        for term in terms.terms:
+            full = tuple(factor not in levels or frozenset(term) - {factor} not in present for factor in term)
+            if len(term) == 1 and term[0] in levels:
+                present.add(frozenset())  # Its dummies stand in for a missing intercept.
+            kept = [labels[factor][0 if whole else 1 :] for factor, whole in zip(term, full, strict=True)]
+            width = math.prod(map(len, kept))
+            _check_size(len(frame), len(names) + width)
+            coded.append(Coded(term, full, range(len(names), len(names) + width)))
+            names += [":".join(reversed(parts)) for parts in product(*reversed(kept))]
+        return cls(tuple(coded), names, levels, scope.learned)
+
+    def matrix(self, frame: pd.DataFrame, terms: Sequence[Coded] | None = None) -> Array:
+        scope = Scope.of(frame, self.learned)
+        terms = self.terms if terms is None else terms
+        matrix = np.empty((len(frame), sum(len(term.columns) for term in terms)), order="F")
+        start = 0
+        for term in terms:
+            block = np.ones((len(frame), 1))
+            for factor, whole in zip(term.factors, term.full, strict=True):
+                values = self._factor_columns(factor, scope)[:, 0 if whole else 1 :]
+                block = (values[:, :, None] * block[:, None, :]).reshape(len(frame), -1)
+            matrix[:, start : start + block.shape[1]] = block
+            start += block.shape[1]
+        return matrix
+
+    def terms_with(self, columns: set[str]) -> list[Coded]:
+        return [term for term in self.terms if any(columns & set(factor.columns) for factor in term.factors)]
+
+    def _factor_columns(self, factor: Node, scope: Scope) -> Array:
+        if factor.is_call(*BASES):
+            return basis_columns(factor, scope)
+        values = evaluate(factor, scope)
+        if factor not in self.levels:
+            return values.to_numpy(float)[:, None]
+        codes = level_numbers(values, self.levels[factor], factor.label)
+        return (codes[:, None] == np.arange(len(self.levels[factor]))).astype(float)
+
+
+def level_numbers(values: pd.Series, levels: list[str], label: str) -> Array:
+    values = to_category(values)
+    place = {level: number for number, level in enumerate(levels)}
+    known = [given if given in place else find_level(given, levels) for given in values.cat.categories]
+    codes = np.array([-1 if level is None else place[level] for level in known])[values.cat.codes.to_numpy()]
+    if (codes < 0).any():
+        row = values.index[codes.argmin()]
+        raise UserError(
+            f"'{label}' is '{as_labels(values)[row]}' in row {row}, a level that the model has not seen. "
+            f"It knows {listing(levels)}."
+        )
+    return codes
+
+
+def _learn_factor(factor: Node, scope: Scope, levels: dict[Node, list[str]]) -> list[str]:
+    """The labels of all the factor's columns; a category's levels are noted in `levels`."""
+    label = f"`{factor.label}`" if factor.label in _RESERVED else factor.label
+    if factor.is_call(*BASES):
+        with located(str(factor)):
+            return [f"{label}[{j + 1}]" for j in range(basis_columns(factor, scope).shape[1])]
+    values = evaluate(factor, scope)
+    if values.dtype.kind == "M":
+        raise UserError(date_advice(factor))
+    if values.nunique() < 2:
+        raise UserError(f"the predictor '{factor.label}' is constant: it has one value in all {len(values):,} rows used")
+    if values.dtype.kind == "f":
+        return [label]
+    levels[factor] = list(to_category(values).cat.remove_unused_categories().cat.categories)
+    if is_category(values) and is_identifier(factor.columns[0], len(levels[factor]), len(values)):
+        raise UserError(
+            f"'{factor.label}' looks like an identifier ({len(levels[factor]):,} levels in {len(values):,} rows), and "
+            f"cannot be a fixed category. Leave it out or, for repeated measures, write (1 | {factor.columns[0]})."
+        )
+    return [f"{label}[{level}]" for level in levels[factor]]
+
+
+def is_identifier(name: str, levels: int, rows: int) -> bool:
+    last_word = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()[-1:]
+    named_so = bool(_IDENTIFIER_WORDS.intersection(last_word))
+    return (levels > rows / 2 and levels > 4) or (named_so and levels > 4 and levels > rows / 50)
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if columns > MAX_DESIGN_COLUMNS:
+        raise UserError(f"it needs at least {columns:,} design columns, and the limit is {MAX_DESIGN_COLUMNS:,}")
+    if rows * columns > MAX_DESIGN_CELLS:
+        raise UserError(f"{rows:,} rows × {columns:,} design columns are over the limit of {MAX_DESIGN_CELLS:,} cells")

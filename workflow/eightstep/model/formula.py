@@ -1,0 +1,190 @@
+"""From a formula's syntax to its outcome, terms, offsets and groups."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from eightstep.arrays import Array
+from eightstep.data.syntax import Node, parse, with_dates_as_columns
+from eightstep.errors import UserError
+from eightstep.limits import MAX_DESIGN_COLUMNS
+
+type Term = tuple[Node, ...]
+
+_LOG_OF_BASE = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
+
+
+def term_label(term: Term) -> str:
+    return ":".join(factor.label for factor in term)
+
+
+def term_columns(term: Term) -> list[str]:
+    return list(dict.fromkeys(column for factor in term for column in factor.columns))
+
+
+@dataclass(frozen=True)
+class Terms:
+    intercept: bool
+    terms: tuple[Term, ...]
+
+    @property
+    def columns(self) -> list[str]:
+        return term_columns(tuple(factor for term in self.terms for factor in term))
+
+
+@dataclass(frozen=True)
+class GroupTerm:
+    varying: Terms
+    factors: tuple[str, ...]
+    correlated: bool
+
+    @property
+    def label(self) -> str:
+        return ":".join(self.factors)
+
+
+@dataclass(frozen=True)
+class LogScale:
+    """The outcome is modelled as log(y + shift) / log_of_base."""
+
+    log_of_base: float = 1.0
+    shift: float = 0.0
+
+    def forward(self, y: Array) -> Array:
+        return np.log(y + self.shift) / self.log_of_base
+
+    def inverse(self, modelled: Array) -> Array:
+        return np.exp(np.minimum(modelled * self.log_of_base, 300)) - self.shift
+
+    def log_jacobian(self, y: Array) -> Array:
+        return -np.log((y + self.shift) * self.log_of_base)
+
+
+@dataclass(frozen=True)
+class Formula:
+    left: Node
+    right: Node
+    log_scale: LogScale | None
+    fixed: Terms
+    offsets: tuple[Node, ...]
+    groups: tuple[GroupTerm, ...]
+
+    @property
+    def outcome(self) -> str:
+        return self.left.columns[0]
+
+    @property
+    def group_columns(self) -> list[str]:
+        return list(dict.fromkeys(factor for group in self.groups for factor in group.factors))
+
+    def __str__(self) -> str:
+        return f"{self.left} ~ {self.right}"
+
+
+def parse_formula(source: str) -> Formula:
+    node = with_dates_as_columns(parse(source))
+    if node.value != "~" or node.kind != "infix":
+        raise UserError(f"'{source}' needs the form outcome ~ predictors")
+    left, right = node.parts
+    log_scale = _log_scale(left)
+    if left.columns[0] in right.columns:
+        raise UserError(f"the outcome '{left.columns[0]}' is also among the predictors")
+    parts = right.parts if right.kind == "sum" else (right,)
+    offsets = [part for part in parts if part.is_call("offset") and len(part.parts) == 1]
+    bars = [part for part in parts if part.kind == "brackets" and _is_bar(part.parts[0])]
+    fixed = _terms(Node("sum", parts=tuple(part for part in parts if part not in offsets + bars)))
+    groups = tuple(group for bar in bars for group in _group_terms(bar.parts[0]))
+    if not fixed.intercept and not fixed.terms:
+        raise UserError("the model needs an intercept or a predictor")
+    return Formula(left, right, log_scale, fixed, tuple(offset.parts[0] for offset in offsets), groups)
+
+
+def parse_spread(source: str) -> Terms:
+    terms = _terms(with_dates_as_columns(parse(source.strip().removeprefix("~"))))
+    if not terms.intercept or not terms.terms:
+        raise UserError("list the predictors of log sigma, such as 'sex + age'; its intercept is always there")
+    return terms
+
+
+def _log_scale(left: Node) -> LogScale | None:
+    if left.kind == "name":
+        return None
+    if left.is_call(*_LOG_OF_BASE) and len(left.parts) == 1:
+        inner, shift = left.parts[0], float(left.value == "log1p")
+        if inner.kind == "sum" and [part.kind for part in inner.parts] == ["name", "number"]:
+            inner, shift = inner.parts[0], shift + float(inner.parts[1].value)
+        if inner.kind == "name":
+            return LogScale(_LOG_OF_BASE[left.value], shift)
+    raise UserError(
+        f"the outcome '{left}' must be a column or its log. Make other outcomes in data.derive; "
+        "for successes out of trials, use family: binomial with the key 'trials'."
+    )
+
+
+def _is_bar(node: Node) -> bool:
+    return node.kind == "infix" and node.value in ("|", "||")
+
+
+def _group_terms(bar: Node) -> list[GroupTerm]:
+    varying, groupings = _terms(bar.parts[0]), _expand(bar.parts[1])
+    if any(factor.kind != "name" for term in groupings for factor in term) or not (varying.intercept or varying.terms):
+        raise UserError(f"({bar}) needs terms before the bar and columns after it, as in (1 + x | site/patient)")
+    return [GroupTerm(varying, tuple(factor.value for factor in term), bar.value == "|") for term in groupings]
+
+
+def _terms(node: Node) -> Terms:
+    intercept, others = True, []
+    for part in node.parts if node.kind == "sum" else (node,):
+        if str(part) in ("1", "0", "-1", "-0"):
+            intercept = str(part) in ("1", "-0")
+        else:
+            others.append(part)
+    first_seen = {factor: place for place, factor in reversed(list(enumerate(node.walk())))}
+    terms = [tuple(sorted(term, key=first_seen.__getitem__)) for term in _expand(Node("sum", parts=tuple(others)))]
+    return Terms(intercept, tuple(sorted(terms, key=len)))
+
+
+def _distinct(terms: list[Term]) -> list[Term]:
+    unique: dict[frozenset[Node], Term] = {}
+    for term in terms:
+        unique.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
+    return list(unique.values())
+
+
+def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
+    if len(left) * len(right) <= 50 * MAX_DESIGN_COLUMNS:
+        terms = _distinct([first + second for first in left for second in right])
+        if len(terms) <= MAX_DESIGN_COLUMNS:
+            return terms
+    raise UserError(f"it expands to more than {MAX_DESIGN_COLUMNS:,} design columns, which is the limit")
+
+
+def _expand(node: Node) -> list[Term]:
+    match node.kind, node.value:
+        case ("name", _) | ("call", _) if node.columns and not node.is_call("offset"):
+            return [(node,)]
+        case "brackets", _:
+            return _expand(node.parts[0])
+        case "sum", _:
+            terms: list[Term] = []
+            for part in node.parts:
+                if part.kind == "prefix" and part.value == "-":
+                    removed = {frozenset(term) for term in _expand(part.parts[0])}
+                    terms = [term for term in terms if frozenset(term) not in removed]
+                else:
+                    terms += _expand(part)
+            return _distinct(terms)
+        case "infix", ":" | "*" | "/":
+            left, right = _expand(node.parts[0]), _expand(node.parts[1])
+            if node.value == "/":
+                return _distinct(left + _crossed([sum(left, ())], right))
+            return _distinct((left + right if node.value == "*" else []) + _crossed(left, right))
+        case "infix", "^" if len(base := _expand(node.parts[0])) > 1 and node.parts[1].value.isdigit():
+            terms = base
+            for _ in range(min(int(node.parts[1].value), len(base)) - 1):
+                terms = _distinct(terms + _crossed(terms, base))
+            return terms
+    if _is_bar(node) or node.is_call("offset"):
+        raise UserError(f"'{node}' must stand alone among the terms, as in y ~ x + offset(log(t)) + (1 | g)")
+    raise UserError(f"'{node}' is not a term. Put arithmetic inside I(), as in I(x^2).")

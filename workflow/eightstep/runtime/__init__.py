@@ -1,0 +1,1 @@
+"""Paths, fingerprints, workers and the lock."""
