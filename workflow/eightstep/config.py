@@ -100,6 +100,9 @@ class Candidate(Section):
             raise ValueError(f"'{min(ignored)}' has no effect on a Stan program of your own")
         return self
 
+    def with_priors(self, changes: Priors) -> "Candidate":
+        return self.model_copy(update={"priors": self.priors.overridden_by(changes)})
+
 
 class Contrast(Section):
     of: str = Field(description="The predictor that is varied.")

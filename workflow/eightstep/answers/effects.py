@@ -63,9 +63,9 @@ class _Scenario:
 
 
 class Averager:
-    def __init__(self, model: Regression, frame: pd.DataFrame, followers: Followers, questions: int, threads: int = 1) -> None:
+    def __init__(self, model: Regression, frame: pd.DataFrame, rows: Rows, followers: Followers, questions: int, threads: int = 1) -> None:
         self.model, self.frame, self.followers, self.threads = model, frame, followers, threads
-        self.rows = model.rows(frame)
+        self.rows = rows
         self.scenarios = 2 * max(questions, 1) * (15 if model.groups and "odds_ratio" in scales_of(model) else 1)
 
     def answer(self, question: Question, samples: list[Draws]) -> list[dict[str, Array]]:

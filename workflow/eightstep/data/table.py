@@ -41,6 +41,10 @@ class Table:
             )
         return self._read[name, is_derived]
 
+    def can_make(self, name: str) -> bool:
+        sources = parse(self.settings.derive[name]).columns if name in self.settings.derive else [name]
+        return all(source in self.names for source in sources)
+
     def filtered(self) -> "Table":
         """Columns are read anew from the kept rows, so that a fault in a row left out does no harm."""
         if not self.settings.where:

@@ -57,7 +57,7 @@ class Coordinates:
             "log_centre": _joined([fitted.log_auxiliary, np.log(self.sds)]),
             "log_scale": _joined([fitted.auxiliary_scale, *map(self._log_sd_scales, range(len(fitted.covariances)))]),
             "positive_kind": [POSITIVE.index(prior.kind) + 1 for prior in positive],
-            "positive_arguments": [(*prior.arguments, 0, 0)[:3] for prior in positive],
+            "positive_arguments": np.array([(*prior.arguments, 0, 0)[:3] for prior in positive]),
             "family": family.stan_code,
             "A": len(family.parameters),
             "has_sigma": int("sigma" in family.parameters),

@@ -28,8 +28,7 @@ def formula_columns(candidate: Candidate) -> list[str]:
     return list(dict.fromkeys([formula.outcome, *formula.right.columns, *spread, *filter(None, [candidate.trials])]))
 
 
-def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data, matched: set[str] | None = None) -> Regression:
-    """The entries of priors.terms that name something in this model are added to `matched`."""
+def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data) -> Regression:
     formula, family = parse_formula(str(candidate.formula)), family_named(str(candidate.family))
     _check_options(candidate, formula, family)
     log_scale = LogScale() if family.logs_outcome else formula.log_scale
@@ -58,10 +57,9 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data, matc
         groups=sorted((GroupPart.learn(term, frame, chooser) for term in formula.groups), key=lambda group: len(group.levels)),
         auxiliary=[chooser.auxiliary(name) for name in family.parameters],
         learned=learned,
+        matched_terms=chooser.matched,
     )
     _check_identified(model, len(frame))
-    if matched is not None:
-        matched |= chooser.matched
     return model
 
 

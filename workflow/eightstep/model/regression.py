@@ -35,6 +35,8 @@ class Regression:
     """From the fewest groups to the most."""
     auxiliary: list[Prior]
     learned: dict[str, Any]
+    matched_terms: set[str]
+    """The entries of priors.terms that name something in this model."""
 
     @property
     def outcome(self) -> str:

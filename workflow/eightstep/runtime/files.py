@@ -1,26 +1,13 @@
-"""Writing results so that a file is either whole or absent."""
+"""Writing the files that users read."""
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
+from eightstep.runtime.records import replacing
+
 _SPREADSHEET_FORMULA = r"^(?=[=+\-@\t\r])(?![-+]?[\d.,]*(?:[eE][-+]?\d+)?$)"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, which takes the place of `path` only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        yield partial
-        os.replace(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,0 +1,69 @@
+"""Checks across candidates, and of config keys that must name something in one of them."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from eightstep.config import Config, Priors
+from eightstep.data.grid import unknown_column
+from eightstep.errors import UserError, listing, located, suggestion
+from eightstep.model.building import build_regression
+from eightstep.model.formula import Formula
+from eightstep.model.regression import Regression
+from eightstep.steps.job import Prepared
+
+
+def common_outcome(formulas: Mapping[str, Formula]) -> str:
+    outcomes = {formula.outcome: name for name, formula in formulas.items()}
+    if not outcomes:
+        raise UserError("models: no model names the outcome. Beside 'stan', add a formula such as 'y ~ 1'.")
+    if len(outcomes) > 1:
+        described = " and ".join(f"'{outcome}' ({name})" for outcome, name in outcomes.items())
+        raise UserError(f"models: candidates with different outcomes cannot be compared: {described}. Use one config for each.")
+    return next(iter(outcomes))
+
+
+def check_comparable(config: Config, models: Mapping[str, Prepared], frame: pd.DataFrame) -> None:
+    kinds = {prepared.model.discrete: name for name, prepared in models.items()}
+    if len(kinds) > 1:
+        raise UserError(
+            f"models: '{kinds[False]}' gives the outcome a density and '{kinds[True]}' a probability mass. A density changes "
+            "with the outcome's units and a mass does not, so their scores cannot be compared. Use one config for each kind."
+        )
+    if config.compare.group and frame[config.compare.group].nunique() < 2:
+        raise UserError(f"compare.group: '{config.compare.group}' has only one group, so none can be held out")
+
+
+def check_priors(config: Config, models: Mapping[str, Prepared], frame: pd.DataFrame) -> None:
+    """Each alternative must be usable, and each entry of `terms` must name something."""
+    regressions = {name: prepared.model for name, prepared in models.items() if isinstance(prepared.model, Regression)}
+    _check_terms("priors", config.priors, list(regressions.values()))
+    for name, model in regressions.items():
+        _check_terms(f"models.{name}.priors", config.models[name].priors, [model])
+    for label, priors in config.prior_alternatives.items():
+        with located(f"prior_alternatives.{label}"):
+            changed = [build_regression(models[name].candidate.with_priors(priors), frame, config.data) for name in regressions]
+        _check_terms(f"prior_alternatives.{label}", priors, changed)
+
+
+def _check_terms(key: str, priors: Priors, models: list[Regression]) -> None:
+    for term in (term for term in priors.terms if not any(term in model.matched_terms for model in models)):
+        known = [prior.parameter for model in models for prior in model.priors]
+        raise UserError(f"{key}.terms: no model has the term '{term}'. {suggestion(term, known)}")
+
+
+def check_questions(config: Config, models: Mapping[str, Prepared], columns: list[str]) -> None:
+    regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
+    varied = dict.fromkeys(column for model in regressions for column in model.formula.fixed.columns)
+    named = {f"contrasts.{name}.of": [contrast.of] for name, contrast in config.contrasts.items()} | {"focus": config.focus or []}
+    for key, names in named.items():
+        for name in (name for name in names if name not in varied):
+            raise UserError(f"{key}: '{name}' is not a predictor of any formula. {suggestion(name, varied)}")
+    for name, contrast in config.contrasts.items():
+        for column in (column for column in contrast.at if column not in columns and column not in varied):
+            raise UserError(f"contrasts.{name}.at: {unknown_column(column, columns)}")
+        groups = {column for model in regressions for column in model.formula.group_columns if column not in model.inputs}
+        if clash := {contrast.of, *groups} & set(contrast.at):
+            raise UserError(f"contrasts.{name}.at: {listing(clash)} is the varied predictor or a group, and cannot be held fixed")
+        if contrast.above is not None and contrast.below is not None and contrast.above >= contrast.below:
+            raise UserError(f"contrasts.{name}: no difference is both above {contrast.above:g} and below {contrast.below:g}")

@@ -1,0 +1,61 @@
+"""Step 3: data simulated from the priors, and fits to them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from eightstep.answers.curves import grid_rows
+from eightstep.arrays import Array
+from eightstep.checks.calibration import simulate_ranks as ranks_of
+from eightstep.checks.findings import Finding
+from eightstep.checks.prior_predictive import SIMULATIONS, Statistic, check_prior_predictive, prior_statistics
+from eightstep.checks.recovery import Recovery, recover
+from eightstep.checks.simulation import rows_to_simulate, sample_prior
+from eightstep.model.building import build_regression
+from eightstep.model.regression import Regression
+from eightstep.runtime.blocks import generator
+from eightstep.runtime.resources import calibration_batches
+from eightstep.steps.job import Job
+
+CHOSEN = "chosen priors"
+CURVES = 40
+
+
+@dataclass(frozen=True)
+class PriorCheck:
+    """Both maps are keyed by the name of a set of priors."""
+
+    statistics: dict[str, dict[str, Statistic]]
+    curves: dict[str, Array]
+    predictor: str | None
+    x: list[Any]
+    findings: list[Finding]
+
+
+def simulate_prior(job: Job) -> PriorCheck:
+    prepared, models = job.prepared, {CHOSEN: job.model}
+    predictor, x = None, []
+    if isinstance(job.model, Regression):
+        for label, priors in job.config.prior_alternatives.items():
+            models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.config.data)
+        predictor = next(iter(prepared.focus + job.model.formula.fixed.columns), None)
+    statistics, curves = {}, {}
+    for label, model in models.items():
+        rng, rows = generator(prepared.candidate.sampler.seed, "prior"), rows_to_simulate(model, job.rows if model is job.model else model.rows(job.frame))
+        if prior := sample_prior(model, rows, prepared.candidate.sampler, rng, SIMULATIONS):
+            statistics[label] = prior_statistics(model, rows, prior.draws, rng)
+        if prior and predictor and isinstance(model, Regression):
+            x, grid = grid_rows(model, job.frame, prepared.followers, predictor, {})
+            curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()
+    return PriorCheck(statistics, curves, predictor, x, [check_prior_predictive(statistics[CHOSEN])] if statistics else [])
+
+
+def recover_parameters(job: Job) -> Recovery:
+    return recover(job.model, job.rows, job.prepared.candidate.sampler, job.threads)
+
+
+def simulate_ranks(job: Job) -> pd.DataFrame:
+    name, batch = job.name.split("/")
+    own, count = job.of(name), calibration_batches(job.config.calibration.simulations)[int(batch)]
+    return ranks_of(own.model, own.rows, own.prepared.candidate.sampler, count, int(batch))

@@ -1,0 +1,19 @@
+"""Step 4: the fit."""
+
+import json
+
+from eightstep.engine.fitting import Fit, fit_model as sample
+from eightstep.engine.netcdf import write_posterior
+from eightstep.engine.programs import executable
+from eightstep.steps.job import Job
+
+
+def compile_program(job: Job) -> None:
+    programs = json.loads(job.layout.plan.read_bytes())["programs"]
+    executable(job.of(next(name for name, program in programs.items() if program == job.name)).model)
+
+
+def fit_model(job: Job) -> Fit:
+    fit = sample(job.model, job.rows, job.prepared.candidate.sampler, job.threads)
+    write_posterior(job.file("posterior.nc"), job.model, fit)
+    return fit

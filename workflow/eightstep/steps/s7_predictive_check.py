@@ -1,0 +1,90 @@
+"""Step 7: predictions against the data, and for new rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from eightstep.answers.predictions import COLUMNS, predict
+from eightstep.arrays import INTERVAL, Array
+from eightstep.checks.binary import Classification, check_calibration
+from eightstep.checks.comparison import Accuracy
+from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.loo import Scores, leave_one_out, with_refits
+from eightstep.checks.patterns import check_patterns
+from eightstep.checks.replicates import Replicates, check_replicates, replicate
+from eightstep.checks.residuals import FALSE_ALARM_RATE, Residuals, check_distribution
+from eightstep.checks.uniformity import Uniformity
+from eightstep.model.regression import Regression
+from eightstep.model.rows import evenly
+from eightstep.runtime.blocks import generator
+from eightstep.runtime.files import write_csv
+from eightstep.steps.job import Job
+from eightstep.wording import counted
+
+
+@dataclass(frozen=True)
+class PredictiveCheck:
+    replicates: Replicates
+    uniformity: Uniformity
+    z: Array
+    fitted: Array
+    accuracy: Accuracy
+    coverage: float
+    half_width: float
+    """Of the 95% predictive interval, for the median row."""
+    classification: Classification | None
+    findings: list[Finding]
+
+
+def score_rows(job: Job) -> Scores | None:
+    if job.fit.failed:
+        return None
+    scores = leave_one_out(job.model, job.rows, job.fit, job.threads)
+    return with_refits(scores, job.model, job.rows, job.prepared.candidate.sampler, job.threads)
+
+
+def check_predictions(job: Job) -> PredictiveCheck | None:
+    if job.fit.failed:
+        return None
+    model, rows, scores = job.model, job.rows, job.result("score_rows")
+    rng = generator(job.fit.settings.seed, "residuals")
+    residuals, replicates = Residuals.of(scores, model.discrete, rng), replicate(model, rows, job.fit, job.threads)
+    uniformity, binary = Uniformity.of(residuals.pit, FALSE_ALARM_RATE), model.discrete and bool(np.isin(rows.y, [0, 1]).all()) and scores.mean.max() <= 1
+    # Without the groups' effects, which have seen the row itself and would tilt its residual.
+    eta = rows.design @ job.fit.draws.coefficients.mean(axis=1) + rows.offset if isinstance(model, Regression) else None
+    findings = check_replicates(model, replicates, rows.y) + check_patterns(model, job.frame, rows, residuals, eta, binary)
+    classification = None
+    if binary:
+        pattern = job.frame.groupby(model.columns[1:], observed=True).ngroup().to_numpy() if model.columns[1:] else np.zeros(len(rows))
+        classification = Classification.of(rows.y, scores.mean, pd.Series(scores.mean).groupby(pattern).transform("mean").to_numpy() if eta is None else eta, pattern)
+        findings.append(check_calibration(classification))
+    else:
+        findings += check_distribution(model, residuals, uniformity, rows.y)
+    new = model.predictive(rows[evenly(len(rows), 200)], job.fit.draws.thinned(2000)).simulate(rng)
+    half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
+    accuracy = Accuracy.of(rows.y, scores.mean)
+    return PredictiveCheck(
+        replicates, uniformity, residuals.z, scores.mean if eta is None else eta, accuracy, residuals.coverage(0.95), half_width, classification, findings
+    )
+
+
+def predict_rows(job: Job) -> list[Finding]:
+    given, new = job.shared("new_rows")
+    if job.fit.failed or not isinstance(job.model, Regression):
+        write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *COLUMNS]))
+        return []
+    table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads)
+    write_csv(job.file("predictions.csv"), given.join(table, lsuffix=" (given)"))
+    beyond, blank = int(table["extrapolated"].sum()), int(table["mean"].isna().sum())
+    faults = [f"{beyond:,} lie outside the range of the data"] * bool(beyond) + [f"{blank:,} lack a predictor and got no prediction"] * bool(blank)
+    return [
+        verdict(
+            7,
+            "new_rows",
+            bool(faults),
+            f"Predicted {counted(len(table), 'new row')}, all within the range of the data.",
+            f"Of {counted(len(table), 'new row')}, {' and '.join(faults)}.",
+            "The columns `extrapolated` and `note` of predictions.csv mark them.",
+        )
+    ]

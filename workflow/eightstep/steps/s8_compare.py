@@ -1,0 +1,104 @@
+"""Step 8: the comparison of the candidates whose fits did not fail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from eightstep.arrays import Array
+from eightstep.checks.comparison import COLUMNS, Accuracy, about_as_good, compare
+from eightstep.checks.findings import Finding
+from eightstep.checks.holdout import CrossValidated, can_hold_out, fold_of_units
+from eightstep.checks.holdout import cross_validate as score_folds
+from eightstep.checks.loo import MOST_REFITS, Scores, check_pareto_k
+from eightstep.checks.patterns import check_omitted_groups
+from eightstep.checks.residuals import Residuals
+from eightstep.runtime.blocks import generator
+from eightstep.runtime.files import write_csv, write_text
+from eightstep.steps.job import Job
+
+
+@dataclass(frozen=True)
+class Comparison:
+    table: pd.DataFrame
+    criterion: str
+    """The one that ranks: kfold where it was needed, else loo."""
+    leaders: list[str]
+    folds: int
+    accuracy: dict[str, Accuracy]
+    """Under that criterion."""
+    pareto_k: dict[str, Array]
+    k_limit: float
+    findings: dict[str, list[Finding]]
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        return self.table[self.table["criterion"] == self.criterion]
+
+
+def _scores(job: Job) -> dict[str, Scores]:
+    return {name: scores for name in job.config.models if (scores := job.of(name).result("score_rows"))}
+
+
+def _to_cross_validate(job: Job, scores: dict[str, Scores]) -> list[str]:
+    able = [name for name in scores if can_hold_out(job.of(name).model)]
+    return able if job.config.compare.group or any(len(scores[name].high_k) > MOST_REFITS for name in able) else []
+
+
+def choose_validation(job: Job) -> None:
+    write_text(job.layout.work / "cross_validated.txt", "\n".join(_to_cross_validate(job, _scores(job))))
+
+
+def _unit_of_row(job: Job) -> Array:
+    group = job.config.compare.group
+    return pd.factorize(job.frame[group])[0] if group else np.arange(len(job.frame))
+
+
+def cross_validate(job: Job) -> CrossValidated | None:
+    units = _unit_of_row(job)
+    folds = fold_of_units(units.max() + 1, job.config.sampler.seed)
+    return score_folds(job.model, job.rows, units, folds, job.prepared.candidate.sampler, job.threads)
+
+
+def compare_models(job: Job) -> Comparison:
+    scores = _scores(job)
+    wanted = _to_cross_validate(job, scores)
+    held_out: dict[str, CrossValidated] = {name: result for name in wanted if (result := job.of(name).result("cross_validate"))}
+    criteria = {
+        "loo": ({name: s.elpd for name, s in scores.items()}, {name: s.lppd - s.elpd for name, s in scores.items()}),
+        "waic": ({name: s.lppd - s.p_waic for name, s in scores.items()}, {name: s.p_waic for name, s in scores.items()}),
+        "kfold": (
+            {name: result.elpd for name, result in held_out.items()},
+            {} if job.config.compare.group else {name: scores[name].lppd - result.elpd for name, result in held_out.items()},
+        ),
+    }
+    tables = {criterion: compare(criterion, *values) for criterion, values in criteria.items() if values[0]}
+    table = pd.concat(tables.values(), ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
+    write_csv(job.layout.root / "comparison.csv", table)
+
+    findings, y = {}, np.empty(0)
+    for name, own in scores.items():
+        model = job.of(name).model
+        y = y if len(y) else model.rows(job.frame).y
+        signal = Residuals.of(own, model.discrete, generator(0, "unused")).signal
+        findings[name] = [check_pareto_k(own, name in held_out), *check_omitted_groups(model, job.frame, job.analysis.identifiers, signal)]
+        if (wanted or job.config.compare.group) and name not in held_out:
+            findings[name].append(_not_cross_validated(name in wanted))
+    criterion = "kfold" if held_out else "loo"
+    predicted = {name: result.mean for name, result in (held_out or scores).items()}
+    return Comparison(
+        table,
+        criterion,
+        about_as_good(tables[criterion]) if tables else [],
+        max((result.folds for result in held_out.values()), default=0),
+        {name: Accuracy.of(y, mean) for name, mean in predicted.items()},
+        {name: own.pareto_k.astype(np.float32) for name, own in scores.items()},
+        min((own.k_limit for own in scores.values()), default=0.7),
+        findings,
+    )
+
+
+def _not_cross_validated(was_tried: bool) -> Finding:
+    cause = "a refit did not converge" if was_tried else "its Stan program cannot leave rows out"
+    advice = "Simplify the model or tighten its priors." if was_tried else "Declare `held_out` in its data block."
+    return Finding(8, "cross_validation", "warn", f"This model has no K-fold score, and is not ranked by one: {cause}.", advice)

@@ -1,0 +1,72 @@
+rule compare:
+    """Step 8: the comparison."""
+    input:
+        "results/comparison.csv",
+        figures("8_compare"),
+
+
+checkpoint choose_validation:
+    """If one candidate needs K-fold cross-validation, all get it."""
+    input:
+        when_changed("choose_validation"),
+        records("score_rows"),
+    output:
+        record("choose_validation"),
+        "results/work/cross_validated.txt",
+    log:
+        log_of("choose_validation"),
+    localrule: True
+    run:
+        flow.run("choose_validation", wildcards)
+
+
+rule cross_validate:
+    """Refits without each fold of rows or groups."""
+    input:
+        when_changed("cross_validate"),
+        record("fit_model", "{model}"),
+    output:
+        record("cross_validate", "{model}"),
+    log:
+        log_of("cross_validate", "{model}"),
+    threads: threads_for("cross_validate")
+    resources:
+        mem_mb=memory_for("cross_validate"),
+        runtime=minutes_for("cross_validate"),
+    run:
+        flow.run("cross_validate", wildcards, threads)
+
+
+rule compare_models:
+    """LOO, WAIC, K-fold and stacking weights."""
+    input:
+        when_changed("compare_models"),
+        records("score_rows"),
+        cross_validations,
+    output:
+        record("compare_models"),
+        report("results/comparison.csv", category="8 compare", labels={"model": "all", "figure": "comparison.csv"}),
+    log:
+        log_of("compare_models"),
+    localrule: True
+    resources:
+        mem_mb=memory_for("compare_models"),
+    run:
+        flow.run("compare_models", wildcards)
+
+
+rule draw_comparison:
+    """Differences in elpd, and Pareto k."""
+    input:
+        when_changed("draw_comparison"),
+        record("compare_models"),
+    output:
+        record("draw_comparison"),
+        reported_figures("8_compare"),
+    log:
+        log_of("draw_comparison"),
+    localrule: True
+    resources:
+        mem_mb=memory_for("draw_comparison"),
+    run:
+        flow.run("draw_comparison", wildcards)
