@@ -33,3 +33,11 @@ include: "workflow/rules/report.smk"
 
 onstart:
     flow.start()
+
+
+onsuccess:
+    flow.report_success()
+
+
+onerror:
+    flow.report_failure()

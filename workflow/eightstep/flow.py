@@ -14,6 +14,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakemake.exceptions import WorkflowError
+
 from eightstep.config import Config
 from eightstep.config_file import merged, read_yaml, validate
 from eightstep.errors import UserError
@@ -49,6 +51,7 @@ class Flow:
         self.is_module = not workflow.modifier.is_main_snakefile()
         self.layout = Layout(Path(workflow.modifier.path_modifier.replace_prefix("results/")))
         self._plan: tuple[int, dict[str, Any]] = (0, {})
+        self._failures: list[str] = []
         with plain_errors(self.layout):
             self.config, self.base, self.is_example = self._load(given)
             if workflow.is_main_process:
@@ -124,11 +127,21 @@ class Flow:
                 self.layout.set_report_aside()
 
     def run(self, task: str, wildcards: Any, threads: int = 1) -> None:
-        from snakemake.exceptions import WorkflowError  # noqa: PLC0415 - the CLI imports this module without Snakemake
-
         name = "/".join(wildcards)
         source = (self.config, self.base, self.is_example) if task == "prepare" else None
         try:
             run_in_worker(_WORKER, self.layout.log(task, name), self.layout, task, name, threads, source)
         except UserError as error:
-            raise WorkflowError(f"eightstep: {name + ': ' if name else ''}{error}") from None
+            self._failures.append(f"eightstep: {name + ': ' if name else ''}{error}")
+            raise WorkflowError(self._failures[-1]) from None
+
+    def report_success(self) -> None:
+        if self.layout.report.exists():
+            say(f"The report is {self.layout.report.absolute()}")
+
+    def report_failure(self) -> None:
+        """Repeats the cause, which Snakemake's own messages have pushed up the terminal."""
+        for failure in list(dict.fromkeys(self._failures))[:3]:
+            say(f"\n{failure}\n")
+        if self.layout.outdated_report.exists():
+            say(f"The old report is out of date, and is now {self.layout.outdated_report}.")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from eightstep.answers.questions import Question
 from eightstep.model.candidate import Model
 from eightstep.model.regression import CENTRED_INTERCEPT, Regression
 
@@ -38,6 +39,15 @@ class Units:
             unitless = prior.parameter in ("nu", "shape") or prior.distribution.kind == "lkj"
             found[prior.parameter] = "" if unitless else f"{top} per {per}".strip() if per else top
         return found | {CENTRED_INTERCEPT: scale}
+
+    def fitted(self, model: Model) -> str:
+        return with_unit("fitted value", self.parameters(model).get(CENTRED_INTERCEPT, self.of(model.outcome)))
+
+    def change(self, question: Question) -> str:
+        return question.change if isinstance(question.end, str) else f"{question.change} {self.of(question.predictor)}".strip()
+
+    def question(self, question: Question) -> str:
+        return question.label if question.is_contrast else with_unit(f"{question.predictor} {self.change(question)}", question.condition)
 
     def effect(self, model: Regression, scale: str) -> str:
         """The name of an effect's scale."""

@@ -9,8 +9,10 @@ from scipy.optimize import minimize
 from scipy.special import ndtr
 
 from eightstep.arrays import Array
+from eightstep.checks.findings import Finding
 
 COLUMNS = ["model", "criterion", "elpd", "se_elpd", "p", "se_p", "ic", "se_ic", "elpd_diff", "se_diff", "p_worse", "weight", "n"]
+CRITERIA = {"loo": "LOO", "waic": "WAIC", "kfold": "K-fold"}
 SMALLEST_DIFFERENCE = 4
 
 
@@ -64,3 +66,21 @@ class Accuracy:
     def of(cls, y: Array, predicted: Array) -> "Accuracy":
         squared = float(np.mean((y - predicted) ** 2))
         return cls(squared**0.5, 1 - squared / y.var())
+
+
+@dataclass(frozen=True)
+class Comparison:
+    table: pd.DataFrame
+    criterion: str
+    """The one that ranks: kfold where it was needed, else loo."""
+    leaders: list[str]
+    folds: int
+    accuracy: dict[str, Accuracy]
+    """Under that criterion."""
+    pareto_k: dict[str, Array]
+    k_limit: float
+    findings: dict[str, list[Finding]]
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        return self.table[self.table["criterion"] == self.criterion]

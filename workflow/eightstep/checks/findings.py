@@ -1,6 +1,7 @@
 """A check's verdict."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 type Status = Literal["pass", "warn", "fail"]
@@ -17,3 +18,8 @@ class Finding:
 
 def verdict(step: int, check: str, faulty: bool, sound: str, fault: str, advice: str) -> Finding:
     return Finding(step, check, "warn", fault, advice) if faulty else Finding(step, check, "pass", sound)
+
+
+def as_records(findings: Iterable[tuple[str | None, Finding]]) -> list[dict[str, object]]:
+    """Each finding with its model, as findings.json holds them."""
+    return [{"step": finding.step, "model": model} | asdict(finding) for model, finding in findings]

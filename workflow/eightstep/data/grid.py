@@ -52,7 +52,7 @@ def check_row_count(count: int) -> None:
 def frame_of_rows(rows: Iterable[Sequence[str]]) -> pd.DataFrame:
     """Rows of any lengths as Arrow text, a batch at a time so that no big table lives as Python strings."""
     frames: list[pd.DataFrame] = []
-    for batch in batched(rows, 5_000, strict=False):
+    for batch in batched(rows, 5_000):
         check_row_count(len(frames) * 5_000 + len(batch))
         columns = [pa.array(cells, pa.large_string()) for cells in zip_longest(*batch, fillvalue="")]
         frames.append(pd.DataFrame({j: pd.array(cells, dtype="str") for j, cells in enumerate(columns)}, range(len(batch))))

@@ -120,10 +120,13 @@ def _learn_factor(factor: Node, scope: Scope, levels: dict[Node, list[str]]) -> 
     return [f"{label}[{level}]" for level in levels[factor]]
 
 
-def is_identifier(name: str, levels: int, rows: int) -> bool:
+def is_named_like_identifier(name: str) -> bool:
     last_word = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()[-1:]
-    named_so = bool(_IDENTIFIER_WORDS.intersection(last_word))
-    return (levels > rows / 2 and levels > 4) or (named_so and levels > 4 and levels > rows / 50)
+    return bool(_IDENTIFIER_WORDS.intersection(last_word))
+
+
+def is_identifier(name: str, levels: int, rows: int) -> bool:
+    return levels > 4 and levels > rows / (50 if is_named_like_identifier(name) else 2)
 
 
 def _check_size(rows: int, columns: int) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from eightstep.runtime.locations import PACKAGE
 
 KEY_LENGTH = 64
-_IMPORT = re.compile(r"^\s*from eightstep\.([\w.]+) import", re.MULTILINE)
+_IMPORT = re.compile(r"^\s*from eightstep\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def digest(*parts: object) -> str:
@@ -39,5 +39,7 @@ def code_digest(module: str) -> str:
     while pending:
         if (name := pending.pop()) not in found:
             found.add(name)
-            pending += _IMPORT.findall(_source(name))
+            for origin, names in _IMPORT.findall(_source(name)):
+                is_package = PACKAGE.joinpath(origin).is_dir()
+                pending += [f"{origin}.{part}" for part in re.findall(r"\w+", names)] if is_package else [origin]
     return digest(*(_source(name) for name in sorted(found)))

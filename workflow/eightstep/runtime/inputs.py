@@ -19,8 +19,8 @@ def input_files(config: Config, base: Path) -> list[Path]:
     return [resolve(base, path) for path in given if path]
 
 
-def library_versions(*extra: str) -> dict[str, str]:
-    return {name: metadata.version(name) for name in (*NUMERICAL_LIBRARIES, *extra)} | {"CmdStan": cmdstan_version()}
+def library_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in NUMERICAL_LIBRARIES} | {"CmdStan": cmdstan_version()}
 
 
 def _with_includes(path: Path, depth: int = 0) -> list[Path]:

@@ -1,7 +1,6 @@
 """The entry point of every worker. The server imports it once, with all the libraries behind it."""
 
 import gc
-import json
 import logging
 import time
 from importlib import import_module
@@ -33,6 +32,6 @@ def run(log: Path, layout: Layout, task: str, name: str, threads: int, source: t
     if source:
         prepare(layout, *source)
     else:
-        key = json.loads(layout.plan.read_bytes())["keys"][task][name]
-        save(layout.record(task, name), key, TASKS[task](Job(layout, name, threads)))
+        job = Job(layout, name, threads)
+        save(layout.record(task, name), job.plan["keys"][task][name], TASKS[task](job))
     logging.getLogger(__name__).info("%s finished in %.2f s", task, time.monotonic() - started)

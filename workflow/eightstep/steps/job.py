@@ -1,5 +1,6 @@
 """What a step is handed: the prepared analysis, and the results of earlier steps."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +46,10 @@ class Job:
     @cached_property
     def analysis(self) -> Analysis:
         return self.shared("analysis")
+
+    @cached_property
+    def plan(self) -> dict[str, Any]:
+        return json.loads(self.layout.plan.read_bytes())
 
     @property
     def config(self) -> Config:

@@ -25,7 +25,8 @@ _TASKS = {
     "s7_predictive_check": ["score_rows", "check_predictions", "predict_rows"],
     "s8_compare": ["choose_validation", "cross_validate", "compare_models"],
     "drawing": ["draw_question", "draw_prior_check", "draw_diagnostics", "draw_posterior", "draw_predictive_check", "draw_comparison"],
-    "pages": ["write_report", "write_calibration", "write_sensitivity", "verdict"],
+    "pages": ["write_report", "verdict"],
+    "on_demand": ["write_calibration", "write_sensitivity"],
 }
 MODULE_OF = {task: module for module, tasks in _TASKS.items() for task in tasks}
 
@@ -89,7 +90,7 @@ def make_plan(
     keys.add("draw_question", "", roles, config.focus, config.primary_model, repr(models[config.primary_model].candidate))
     choice = keys.add("choose_validation", "", keys.by_task["score_rows"], config.compare.group)
     keys.add("draw_comparison", "", keys.add("compare_models", "", choice, keys.by_task["cross_validate"], shared, analysis.identifiers))
-    for task in _TASKS["pages"]:
+    for task in _TASKS["pages"] + _TASKS["on_demand"]:
         keys.add(task, "", inputs_key)
     return {
         "inputs_key": inputs_key,

@@ -1,7 +1,5 @@
 """Step 4: the fit."""
 
-import json
-
 from eightstep.engine.fitting import Fit, fit_model as sample
 from eightstep.engine.netcdf import write_posterior
 from eightstep.engine.programs import executable
@@ -9,8 +7,7 @@ from eightstep.steps.job import Job
 
 
 def compile_program(job: Job) -> None:
-    programs = json.loads(job.layout.plan.read_bytes())["programs"]
-    executable(job.of(next(name for name, program in programs.items() if program == job.name)).model)
+    executable(job.of(next(name for name, program in job.plan["programs"].items() if program == job.name)).model)
 
 
 def fit_model(job: Job) -> Fit:

@@ -14,7 +14,7 @@ from eightstep.engine.nuts import Settings
 from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.steps.job import Job
 
-MOST_EXPLORED = 24
+MOST_EXPLORED = 30
 MOST_PLOTTED = 6
 
 

@@ -1,12 +1,11 @@
 """Step 8: the comparison of the candidates whose fits did not fail."""
 
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.checks.comparison import COLUMNS, Accuracy, about_as_good, compare
+from eightstep.checks.comparison import COLUMNS, Accuracy, Comparison, about_as_good, compare
 from eightstep.checks.findings import Finding
 from eightstep.checks.holdout import CrossValidated, can_hold_out, fold_of_units
 from eightstep.checks.holdout import cross_validate as score_folds
@@ -16,24 +15,6 @@ from eightstep.checks.residuals import Residuals
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv, write_text
 from eightstep.steps.job import Job
-
-
-@dataclass(frozen=True)
-class Comparison:
-    table: pd.DataFrame
-    criterion: str
-    """The one that ranks: kfold where it was needed, else loo."""
-    leaders: list[str]
-    folds: int
-    accuracy: dict[str, Accuracy]
-    """Under that criterion."""
-    pareto_k: dict[str, Array]
-    k_limit: float
-    findings: dict[str, list[Finding]]
-
-    @property
-    def ranking(self) -> pd.DataFrame:
-        return self.table[self.table["criterion"] == self.criterion]
 
 
 def _scores(job: Job) -> dict[str, Scores]:

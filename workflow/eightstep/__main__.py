@@ -1,0 +1,3 @@
+from eightstep.cli import main
+
+main()

@@ -1,0 +1,97 @@
+"""The `eightstep` command. Its imports are late, so that --help and --version answer at once."""
+
+import argparse
+import sys
+from itertools import takewhile
+from pathlib import Path
+
+from eightstep import __version__
+from eightstep.errors import UserError
+from eightstep.runtime.locations import BUNDLE
+
+DEFAULT_CONFIG = Path("eightstep.yaml")
+_RUN_HELP = """Runs CONFIG, or else eightstep.yaml, or else the worked example, and writes to ./results.
+All other arguments go to Snakemake, such as -n, --cores 4, --directory DIR or --profile profiles/slurm.
+
+targets: question, priors, prior_check, fit, diagnostics, posterior, predictive_check, compare,
+         report (the default), calibration, sensitivity"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("eightstep", description="From a table to a checked Bayesian regression report.")
+    parser.add_argument("--version", action="version", version=f"eightstep {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    init = commands.add_parser("init", help=f"write a starter {DEFAULT_CONFIG} for a table")
+    init.add_argument("table", type=Path, help="a CSV, text, Excel, Parquet, SPSS, Stata or SAS file")
+    init.add_argument("--outcome", required=True, metavar="COLUMN", help="the column to explain")
+    init.add_argument("--sheet", help="the sheet of a workbook that has several")
+    init.add_argument("--encoding", help="the encoding of a text file, such as cp1250")
+    commands.add_parser(
+        "run",
+        help="run an analysis",
+        usage="eightstep run [CONFIG] [TARGET ...] [snakemake arguments]",
+        description=_RUN_HELP,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    return parser
+
+
+def _is_config(argument: str) -> bool:
+    return argument.lower().endswith((".yaml", ".yml", ".json")) and not argument.startswith(("-", "results/"))
+
+
+def _split_configs(arguments: list[str]) -> tuple[list[Path], list[str]]:
+    """The config files, and all else with the targets first: Snakemake would take those for more configs."""
+    configs = list(takewhile(_is_config, arguments[:1]))
+    rest = [part for whole in arguments[len(configs) :] for part in (whole.split("=", 1) if whole.startswith("--configfile") else [whole])]
+    for place in reversed([place for place, argument in enumerate(rest) if argument in ("--configfile", "--configfiles")]):
+        values = list(takewhile(lambda value: not value.startswith("-"), rest[place + 1 :]))
+        del rest[place : place + 1 + len(values)]
+        configs += values[:1] + list(filter(_is_config, values[1:]))
+        rest += ["--", *targets] if (targets := [value for value in values[1:] if not _is_config(value)]) else []
+    return [Path(config) for config in configs], rest
+
+
+def snakemake_arguments(arguments: list[str]) -> tuple[list[Path], list[str]]:
+    configs, rest = _split_configs(arguments)
+    if not configs and DEFAULT_CONFIG.exists():
+        configs = [DEFAULT_CONFIG]
+    rest = [str(BUNDLE / value) if value == "profiles/slurm" and not Path(value).exists() else value for value in rest]
+    options = {argument.partition("=")[0] for argument in rest}
+    defaults = [] if options & {"-n", "--dry-run", "--dryrun", "--verbose"} else ["--quiet", "rules", "host"]
+    defaults += ["--configfile", *map(str, configs)] if configs else []
+    defaults += [] if options & {"--profile", "--executor", "-e", "--jobs", "-j"} else ["--cores", "all"]
+    # Absolute, because a profiles/default in the user's folder would take the place of ours.
+    return configs, [*defaults, "--workflow-profile", str(BUNDLE / "profiles/default"), "--snakefile", str(BUNDLE / "Snakefile"), *rest]
+
+
+def _run(given: list[str]) -> None:
+    from snakemake.cli import main as snakemake
+
+    from eightstep.config_file import read_yaml
+    from eightstep.flow import plain_errors
+    from eightstep.runtime.layout import Layout
+
+    configs, arguments = snakemake_arguments(given)
+    folder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    folder.add_argument("--directory", "-d", default="")
+    with plain_errors(Layout(Path(folder.parse_known_args(given)[0].directory, "results"))):
+        for config in configs:  # Snakemake reads them too, and its own messages name no cause.
+            read_yaml(config)
+    snakemake(arguments)
+
+
+def main() -> None:
+    parser = _parser()
+    options, rest = parser.parse_known_args()
+    if options.command == "run":
+        _run(rest)
+        return
+    from eightstep.starter import write_starter
+
+    parser.parse_args()
+    try:
+        print(write_starter(DEFAULT_CONFIG, options.table, options.outcome, options.sheet, options.encoding))
+    except (UserError, OSError) as error:
+        sys.exit(f"eightstep: {error}")

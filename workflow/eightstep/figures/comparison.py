@@ -1,0 +1,39 @@
+"""Step 8: differences in elpd, and Pareto k."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from eightstep.arrays import Array
+from eightstep.checks.comparison import SMALLEST_DIFFERENCE
+from eightstep.figures.canvas import GREY, MOST_PANELS, Album, Sheet
+from eightstep.figures.marks import cloud, interval_sheet, intervals, reference, row_labels
+from eightstep.wording import joined
+
+
+def draw_differences(album: Album, ranking: pd.DataFrame, colours: Mapping[str, str], criterion: str) -> None:
+    names, difference, reach = list(ranking["model"]), ranking["elpd_diff"], 2 * ranking["se_diff"]
+    sheet = interval_sheet(names)
+    axes = sheet.panel(f"elpd less the best model's ({criterion})")
+    axes.axvspan(-SMALLEST_DIFFERENCE, 0, color=GREY, alpha=0.2, linewidth=0)
+    intervals(axes, difference, difference - reach, difference + reach, [colours[name] for name in names])
+    reference(axes, 0)
+    row_labels(axes, names)
+    caption = (
+        "Each model against the best, ± 2 standard errors. One whose point is in the grey band, or whose bar crosses "
+        "the line, predicts about as well."
+    )
+    album.add("elpd", sheet, caption, f"Differences in elpd, from best to worst: {joined(names)}")
+
+
+def draw_pareto_k(album: Album, by_model: Mapping[str, Array], limit: float, colours: Mapping[str, str]) -> None:
+    names = list(by_model)[:MOST_PANELS]
+    sheet = Sheet(len(names), height=1.9)
+    for name in names:
+        axes, k = sheet.panel("row", "Pareto k", name), np.minimum(by_model[name], 3)
+        cloud(axes, np.arange(1, len(k) + 1), k, colours[name])
+        axes.plot(np.flatnonzero(k > limit) + 1, k[k > limit], "^", color=colours[name], markersize=4)
+        reference(axes, limit, vertical=False)
+    caption = f"Each row's Pareto k. Above {limit:.2g}, a row is too influential for importance sampling, and needs a refit."
+    album.add("pareto_k", sheet, caption, f"Pareto k by row for {joined(names)}")

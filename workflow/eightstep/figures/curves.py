@@ -1,0 +1,38 @@
+"""Steps 6 and 7: regression curves with their bands, over the data."""
+
+import numpy as np
+import pandas as pd
+
+from eightstep.answers.curves import Curve
+from eightstep.arrays import Array
+from eightstep.figures.canvas import Album, Sheet
+from eightstep.figures.marks import scatter
+from eightstep.units import Units
+from eightstep.wording import joined
+
+
+def draw_curves(
+    album: Album, curves: list[Curve], frame: pd.DataFrame, y: Array, outcome: str, binary: bool, units: Units, predictive: bool
+) -> None:
+    count = sum(len(curve.bands) for curve in curves)
+    sheet = Sheet(count, 2 if count < 5 else 3, 3.0 if count == 1 else 2.4)
+    for curve in curves:
+        x = np.arange(len(curve.x)) if isinstance(curve.x[0], str) else np.array(curve.x)
+        for level, band in curve.bands.items():
+            axes = sheet.panel(units.label(curve.predictor), outcome, f"{curve.by} = {level}" if curve.by else "")
+            chosen = (frame[curve.by] == level).to_numpy() if curve.by else slice(None)
+            scatter(axes, frame[curve.predictor][chosen], y[chosen], binary=binary)
+            low, high = band.predictive_interval if predictive else band.mean_interval
+            if curve.continuous:
+                axes.fill_between(x, low, high, color=album.colour, alpha=0.2 if predictive else 0.35, linewidth=0, zorder=2)
+            else:
+                axes.vlines(x, low, high, color=album.colour, linewidth=2.5, zorder=3)
+            axes.plot(x, band.middle, "-" if curve.continuous else "D", color=album.colour, zorder=3)
+    limits = np.array([axes.get_ylim() for axes in sheet.figure.axes])
+    for axes in sheet.figure.axes:
+        axes.set_ylim(limits.min(), limits.max())
+    band_name = "the 95% predictive band, which should hold about 95% of new cases" if predictive else "its 95% band"
+    held = " Other predictors are at their means or commonest levels, but the data are not adjusted." * any(curve.held for curve in curves)
+    caption = f"The regression with {band_name}.{' Black points are observed shares.' * binary}{held}"
+    alt = f"{outcome} against {joined(curve.predictor for curve in curves)}, with the fitted curve and {band_name}"
+    album.add("predictive_band" if predictive else "regression", sheet, caption, alt)

@@ -1,0 +1,156 @@
+"""Effects as sentences and tables. They speak of association, never of cause."""
+
+from dataclasses import dataclass
+
+from eightstep.answers.effects import Effect
+from eightstep.answers.questions import Question
+from eightstep.answers.scenarios import shown
+from eightstep.model.regression import Regression
+from eightstep.report.results import ModelResults, Results
+from eightstep.units import Units
+from eightstep.wording import joined, probability, to_precision
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One line of a table of effects."""
+
+    model: ModelResults
+    label: str
+    condition: str
+    adjusts_for: str
+    scale: str
+    value: str
+    interval: str
+    p_increase: str
+    prior: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    title: str
+    lead: str
+    details: list[str]
+    estimates: list[Estimate]
+
+
+def _in_points(effect: Effect, model: Regression) -> bool:
+    return effect.scale == "difference" and model.family.quantity == "probability"
+
+
+def _written(effect: Effect, model: Regression, value: float) -> str:
+    factor = 100 if _in_points(effect, model) else 1
+    # The ends of an interval have about three times the Monte Carlo error of a mean.
+    return to_precision(factor * value, factor * 2 * effect.mcse)
+
+
+def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
+    model, question = own.regression, effect.question
+    assert model is not None
+    others = [name for name in model.formula.fixed.columns if name != question.predictor]
+    groups = [f"{name} (groups)" for name in model.formula.group_columns]
+    factor = 100 if _in_points(effect, model) else 1
+    return Estimate(
+        own,
+        units.question(question),
+        question.condition,
+        joined(others + groups, 6) or "nothing",
+        units.effect(model, effect.scale) + " (percentage points)" * _in_points(effect, model),
+        _written(effect, model, effect.mean),
+        " to ".join(_written(effect, model, end) for end in (effect.low, effect.high)),
+        probability(effect.p_increase),
+        " to ".join(to_precision(factor * end, factor * abs(end) / 100) for end in effect.prior_interval or ()),
+    )
+
+
+def _subject(question: Question, units: Units) -> str:
+    name, unit = question.predictor, units.of(question.predictor)
+    if question.step:
+        subject = f"each extra {question.step:g} {unit or ('unit' if question.step == 1 else 'units')} of {name}"
+    else:
+        unit = "" if isinstance(question.end, str) or not unit else f" {unit}"
+        subject = f"{name} = {shown(question.end)}{unit}, compared with {shown(question.start)}{unit},"
+    return f"Where {question.condition}, {subject}" if question.condition else subject[0].upper() + subject[1:] if question.step else f"Having {subject}"
+
+
+def _quantity(model: Regression, scale: str) -> str:
+    if model.family.quantity != "probability":
+        return f"{'mean' if model.has_mean else 'median'} {model.outcome}"
+    event = f"{model.outcome} = {model.event or 1}" if model.family.binary else f"{model.outcome} per trial"
+    return f"{'odds' if scale == 'odds_ratio' else 'probability'} of {event}"
+
+
+def _unit(effect: Effect, model: Regression, units: Units) -> str:
+    return " percentage points" if _in_points(effect, model) else f" {units.of(model.outcome)}".rstrip()
+
+
+def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
+    model, found = own.regression, estimate(effect, own, units)
+    assert model is not None
+    quantity = _quantity(model, effect.scale)
+    if effect.scale != "difference":
+        return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
+    direction, interval = ("an increase", "95% interval") if effect.mean >= 0 else ("a decrease", "95% interval of the change")
+    size = found.value.removeprefix("−") + _unit(effect, model, units)
+    return f"{direction} of {size} in {'the ' * (model.family.quantity == 'probability')}{quantity} ({interval} {found.interval})"
+
+
+def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
+    lead, model, question = effects[0], own.regression, effects[0].question
+    assert model is not None
+    sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
+    doubt = "The direction is uncertain: the" if lead.low < lead.no_effect < lead.high else "The"
+    details = [f"{doubt} probability of {sign} is {probability(max(lead.p_increase, 1 - lead.p_increase))}."]
+    difference = next(effect for effect in effects if effect.scale == "difference")
+    if difference is not lead:
+        details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")
+    margins = [f"{side} {value:g}".replace("-", "−") for side, value in (("above", question.above), ("below", question.below)) if value is not None]
+    if margins:
+        unit = " (as a probability)" if _in_points(difference, model) else _unit(difference, model, units)
+        details.append(f"The probability that the difference is {joined(margins)}{unit} is {probability(difference.p_margin)}.")
+    return details
+
+
+def _topic(question: Question) -> tuple[bool, str, str]:
+    return question.is_contrast, question.name, question.change
+
+
+def answers(results: Results) -> list[Answer]:
+    """The user's contrasts first. Each has the primary model's sentence, and every candidate's estimate."""
+    units, primary = results.units, results.primary
+    topics: dict[tuple[bool, str, str], list[tuple[ModelResults, Effect]]] = {}
+    for own in {primary.name: primary, **results.models}.values():
+        for effect in own.effects:
+            topics.setdefault(_topic(effect.question), []).append((own, effect))
+    found = []
+    for _, entries in sorted(topics.items(), key=lambda topic: not topic[0][0]):
+        first, question = entries[0][0], entries[0][1].question
+        leading = {own.name: effect.scale for own, effect in reversed(entries)}
+        mixed = len(set(leading.values())) > 1  # Every family has differences, so those can stand side by side.
+        table = [estimate(effect, own, units) for own, effect in entries if effect.scale == ("difference" if mixed else leading[own.name])]
+        overall = [effect for own, effect in entries if own is first and effect.question == question]
+        if first is primary:
+            lead = f"{_subject(question, units)} is associated with {_phrase(overall[0], first, units)}."
+            found.append(Answer(units.question(question), lead, _details(overall, first, units), table))
+        else:
+            reason = "failed" if primary.failed else f"lacks {question.predictor}" if primary.regression else "is a Stan program of your own"
+            found.append(Answer(units.question(question), "", [f"The primary model {reason}, so only other candidates answer this."], table))
+    return found
+
+
+def scope(own: ModelResults) -> str:
+    """Whom the answers are about."""
+    model = own.regression
+    if model is None or not own.effects:
+        return ""
+    notes = ["These are associations, and need not be causes."]
+    if model.groups:
+        notes.append(f"Answers are for the population, in which each {model.groups[-1].term.label} counts once, not for a typical one.")
+    if any(effect.scale == "odds_ratio" for effect in own.effects):
+        notes.append(f"Odds ratios are the exception: they are conditional, comparing cases alike in the other predictors{' and in their group' * bool(model.groups)}."
+                     if model.groups else "Odds ratios are conditional: they compare cases that are alike in the other predictors.")
+    if model.formula.offsets:
+        notes.append("Differences are at the rows' own offsets.")
+    if not model.has_mean:
+        notes.append("They are about medians, because this model's outcome has no mean.")
+    return " ".join(notes)

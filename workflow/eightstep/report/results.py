@@ -1,0 +1,98 @@
+"""Everything that the report is made from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from eightstep.answers.effects import Effect
+from eightstep.arrays import Array
+from eightstep.checks.binary import Classification
+from eightstep.checks.comparison import Comparison
+from eightstep.checks.findings import Finding
+from eightstep.config import Config
+from eightstep.data.rows import Selection
+from eightstep.engine.convergence import Convergence
+from eightstep.engine.nuts import Settings
+from eightstep.figures.canvas import Picture
+from eightstep.model.candidate import Model
+from eightstep.model.regression import Regression
+from eightstep.units import Units
+
+STEPS = {
+    1: "Question and data",
+    2: "Likelihood and priors",
+    3: "Prior check",
+    4: "Fit",
+    5: "Diagnostics",
+    6: "Posterior",
+    7: "Predictive check",
+    8: "Comparison",
+}
+
+
+@dataclass(frozen=True)
+class ModelResults:
+    name: str
+    colour: str
+    model: Model
+    equations: list[str]
+    priors: pd.DataFrame
+    settings: Settings
+    convergence: Convergence
+    traces: dict[str, Array]
+    diverging: Array
+    summary: pd.DataFrame
+    effects: list[Effect]
+    sensitivity: pd.DataFrame
+    coverage: float | None
+    half_width: float | None
+    classification: Classification | None
+    findings: list[Finding]
+    pictures: dict[int, list[Picture]]
+
+    @property
+    def failed(self) -> bool:
+        return self.convergence.status == "fail"
+
+    @property
+    def regression(self) -> Regression | None:
+        return self.model if isinstance(self.model, Regression) else None
+
+    @property
+    def description(self) -> str:
+        if not isinstance(self.model, Regression):
+            return f"Stan program {Path(self.model.file_name).name}"
+        spread = f", spread by {' + '.join(self.model.spread_terms.columns)}" if self.model.spread_terms else ""
+        return f"{self.model.formula} ({self.model.family.name}{spread})"
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status != "pass"]
+
+
+@dataclass(frozen=True)
+class Results:
+    config: Config
+    """With whatever names a patient or other group hidden."""
+    checksum: str
+    selection: Selection
+    columns: pd.DataFrame
+    findings: list[Finding]
+    models: dict[str, ModelResults]
+    comparison: Comparison
+    pictures: dict[int, list[Picture]]
+    versions: dict[str, str]
+
+    @property
+    def primary(self) -> ModelResults:
+        return self.models[self.config.primary_model]
+
+    @property
+    def units(self) -> Units:
+        return Units(self.config.data.units)
+
+    @property
+    def all_findings(self) -> list[tuple[str | None, Finding]]:
+        own = [(name, finding) for name, model in self.models.items() for finding in model.findings]
+        return sorted([*((None, finding) for finding in self.findings), *own], key=lambda entry: entry[1].step)
