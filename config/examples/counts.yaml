@@ -8,7 +8,7 @@ data:
   derive: {seizures: y}
   levels:
     trt: [placebo, progabide] # the first is the reference
-  units: {seizures: per fortnight, age: years}
+  units: {seizures: per fortnight, age: yr}
 
 family: negative_binomial
 focus: [trt]

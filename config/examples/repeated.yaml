@@ -5,7 +5,7 @@ questions:
 
 data:
   path: ../data/sleepstudy.csv # Belenky and others (2003); see ../data/README.md
-  units: {Reaction: ms, Days: day}
+  units: {Reaction: ms, Days: d}
 
 models:
   own_slopes: Reaction ~ Days + (1 + Days | Subject)

@@ -44,8 +44,14 @@ def _is_config(argument: str) -> bool:
 def _split_configs(arguments: list[str]) -> tuple[list[Path], list[str]]:
     """The config files, and all else with the targets first: Snakemake would take those for more configs."""
     configs = list(takewhile(_is_config, arguments[:1]))
-    rest = [part for whole in arguments[len(configs) :] for part in (whole.split("=", 1) if whole.startswith("--configfile") else [whole])]
-    for place in reversed([place for place, argument in enumerate(rest) if argument in ("--configfile", "--configfiles")]):
+    rest = [
+        part
+        for whole in arguments[len(configs) :]
+        for part in (whole.split("=", 1) if whole.startswith("--configfile") else [whole])
+    ]
+    for place in reversed(
+        [place for place, argument in enumerate(rest) if argument in ("--configfile", "--configfiles")]
+    ):
         values = list(takewhile(lambda value: not value.startswith("-"), rest[place + 1 :]))
         del rest[place : place + 1 + len(values)]
         configs += values[:1] + list(filter(_is_config, values[1:]))
@@ -63,7 +69,14 @@ def snakemake_arguments(arguments: list[str]) -> tuple[list[Path], list[str]]:
     defaults += ["--configfile", *map(str, configs)] if configs else []
     defaults += [] if options & {"--profile", "--executor", "-e", "--jobs", "-j"} else ["--cores", "all"]
     # Absolute, because a profiles/default in the user's folder would take the place of ours.
-    return configs, [*defaults, "--workflow-profile", str(BUNDLE / "profiles/default"), "--snakefile", str(BUNDLE / "Snakefile"), *rest]
+    return configs, [
+        *defaults,
+        "--workflow-profile",
+        str(BUNDLE / "profiles/default"),
+        "--snakefile",
+        str(BUNDLE / "Snakefile"),
+        *rest,
+    ]
 
 
 def _run(given: list[str]) -> None:

@@ -48,19 +48,19 @@ class Data(Section):
     encoding: str | None = optional("The encoding of a text file, such as cp1250.")
     decimal: Literal[".", ","] | None = optional("The decimal mark, where the file does not show it.")
     date_format: str | None = optional("How dates are written, such as %d/%m/%Y.")
-    missing: Texts = Field([], description="Further codes for a missing value.")
-    derive: dict[str, str] = Field({}, description="New columns, as expressions of earlier ones.")
+    missing: Texts = Field(default=[], description="Further codes for a missing value.")
+    derive: dict[str, str] = Field(default={}, description="New columns, as expressions of earlier ones.")
     levels: dict[str, list[str] | dict[str, str]] = Field(
-        {}, description="A category's levels in order, or a map from code to level. The first is the reference."
+        default={}, description="A category's levels in order, or a map from code to level. The first is the reference."
     )
     where: str | None = optional("Keep only the rows for which this expression is true.")
-    units: dict[str, str] = Field({}, description="Each column's unit, for labels and sentences.")
+    units: dict[str, str] = Field(default={}, description="Each column's unit, for labels and sentences.")
 
 
 class Priors(Section):
     intercept: str | None = optional("The intercept with the predictors centred.")
     coefficients: str | None = optional("Every coefficient, in its predictor's own units.")
-    terms: dict[str, str] = Field({}, description="The prior of one term or coefficient.")
+    terms: dict[str, str] = Field(default={}, description="The prior of one term or coefficient.")
     sigma: str | None = optional("The residual standard deviation.")
     nu: str | None = optional("The degrees of freedom of student_t.")
     shape: str | None = optional("The shape of gamma and negative_binomial.")
@@ -73,13 +73,13 @@ class Priors(Section):
 
 
 class Sampler(Section):
-    chains: int = Field(4, ge=2, le=64, description="Markov chains.")
+    chains: int = Field(default=4, ge=2, le=64, description="Markov chains.")
     warmup: int | None = optional("Warm-up iterations per chain; by default chosen for the model.", ge=20, le=100_000)
-    draws: int = Field(1000, ge=10, le=100_000, description="Kept draws per chain.")
-    seed: int = Field(2025, ge=0, lt=2**32, description="Seeds every random number.")
+    draws: int = Field(default=1000, ge=10, le=100_000, description="Kept draws per chain.")
+    seed: int = Field(default=2025, ge=0, lt=2**32, description="Seeds every random number.")
     adapt_delta: float | None = optional("Target acceptance rate; by default chosen for the model.", gt=0, lt=1)
-    max_treedepth: int = Field(10, ge=1, le=20, description="NUTS's largest tree depth.")
-    retries: int = Field(2, ge=0, le=3, description="Further attempts after poor diagnostics.")
+    max_treedepth: int = Field(default=10, ge=1, le=20, description="NUTS's largest tree depth.")
+    retries: int = Field(default=2, ge=0, le=3, description="Further attempts after poor diagnostics.")
 
 
 class Candidate(Section):
@@ -108,7 +108,7 @@ class Contrast(Section):
     of: str = Field(description="The predictor that is varied.")
     start: str = Field(alias="from", description="Its value to start from.")
     to: str = Field(description="Its value to end at.")
-    at: dict[str, str] = Field({}, description="Other predictors, held at these values.")
+    at: dict[str, str] = Field(default={}, description="Other predictors, held at these values.")
     above: float | None = optional("Ask for the probability that the difference is above this.")
     below: float | None = optional("Ask for the probability that the difference is below this.")
 
@@ -118,7 +118,7 @@ class Compare(Section):
 
 
 class Calibration(Section):
-    simulations: int = Field(200, ge=20, le=10_000, description="Simulated tables per model.")
+    simulations: int = Field(default=200, ge=20, le=10_000, description="Simulated tables per model.")
 
 
 ModelEntry = Annotated[Candidate, BeforeValidator(_long_form, json_schema_input_type=Candidate | str)]
@@ -127,16 +127,18 @@ ModelEntry = Annotated[Candidate, BeforeValidator(_long_form, json_schema_input_
 class Config(Section):
     """An eightstep analysis."""
 
-    title: str = Field("Bayesian regression analysis", description="The report's title.")
-    questions: Texts = Field([], description="Shown at the top of the report.")
+    title: str = Field(default="Bayesian regression analysis", description="The report's title.")
+    questions: Texts = Field(default=[], description="Shown at the top of the report.")
     data: Data = Field(description="The table and how to read it.")
     focus: Texts | None = optional("The predictors that the questions are about; by default all.")
-    family: str = Field("gaussian", description="The outcome's distribution.")
+    family: str = Field(default="gaussian", description="The outcome's distribution.")
     priors: Priors = Field(default_factory=Priors, description="Each is optional; defaults scale with the data.")
-    prior_alternatives: dict[str, Priors] = Field({}, description="Named changes to the priors, shown beside them.")
+    prior_alternatives: dict[str, Priors] = Field(
+        default={}, description="Named changes to the priors, shown beside them."
+    )
     models: dict[str, ModelEntry] = Field(min_length=1, description="The candidates, by name.")
     primary: str | None = optional("The model that gives the answers; by default the first.")
-    contrasts: dict[str, Contrast] = Field({}, description="Named questions about a change in one predictor.")
+    contrasts: dict[str, Contrast] = Field(default={}, description="Named questions about a change in one predictor.")
     sampler: Sampler = Field(default_factory=Sampler, description="Settings of NUTS.")
     predict: str | None = optional("A table of rows to predict, relative to the config file.")
     compare: Compare = Field(default_factory=Compare, description="How models are cross-validated.")
@@ -155,7 +157,9 @@ class Config(Section):
     @model_validator(mode="after")
     def _primary_exists(self) -> Self:
         if self.primary_model not in self.models:
-            raise ValueError(f"primary: no model is called '{self.primary}'. {suggestion(self.primary_model, self.models)}")
+            raise ValueError(
+                f"primary: no model is called '{self.primary}'. {suggestion(self.primary_model, self.models)}"
+            )
         return self
 
     @property

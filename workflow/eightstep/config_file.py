@@ -35,7 +35,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         except OSError as error:
             raise UserError(f"cannot read the config: {error.strerror}") from None
         except yaml.YAMLError as error:
-            raise UserError(f"not valid YAML. Quote any value that holds ': ' or starts with a backtick.\n{error}") from None
+            raise UserError(
+                f"not valid YAML. Quote any value that holds ': ' or starts with a backtick.\n{error}"
+            ) from None
         if not isinstance(given, dict):
             raise UserError("the config must be a map with the keys 'data' and 'models'")
         if "__use_yte__" in given:  # Snakemake would evaluate such a file as Python.

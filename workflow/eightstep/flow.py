@@ -78,7 +78,9 @@ class Flow:
     def _check_inputs(self) -> None:
         for path in [] if self.is_module else self.inputs:  # A parent workflow may yet make them.
             if not path.is_file():
-                raise UserError(f"there is no file {path}. Paths (data.path, predict, stan) are relative to the config file.")
+                raise UserError(
+                    f"there is no file {path}. Paths (data.path, predict, stan) are relative to the config file."
+                )
 
     def _mark_due(self) -> None:
         self.layout.work.mkdir(parents=True, exist_ok=True)

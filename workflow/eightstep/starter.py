@@ -33,7 +33,11 @@ def _families(y: pd.Series) -> tuple[str, str | None, str]:
     """The family, another worth trying, and why."""
     if is_category(y) or y.isin([0, 1]).all():
         return "bernoulli", None, "the outcome has two values"
-    if ((y >= 0) & (y == y.round())).all() and y.min() <= 2 and (y.max() <= 20 or float(np.mean(((y - y.mean()) / y.std()) ** 3)) > 0.5):
+    if (
+        ((y >= 0) & (y == y.round())).all()
+        and y.min() <= 2
+        and (y.max() <= 20 or float(np.mean(((y - y.mean()) / y.std()) ** 3)) > 0.5)
+    ):
         return "negative_binomial", "poisson", "the outcome looks like a count"
     if y.min() > 0 and y.mean() - y.median() > 0.15 * y.std():
         return "lognormal", "gamma", "the outcome is positive and skewed"
@@ -73,7 +77,12 @@ def _choose(table: Table, y: pd.Series) -> _Choice:
         except UserError as error:
             choice.left_out[name] = str(error)
             continue
-        if not choice.group and is_named_like_identifier(name) and values.notna().all() and 5 <= values.nunique() <= len(y) / 1.5:
+        if (
+            not choice.group
+            and is_named_like_identifier(name)
+            and values.notna().all()
+            and 5 <= values.nunique() <= len(y) / 1.5
+        ):
             choice.group = name
         elif objection := _objection(values, table.frame(choice.predictors).loc[y.index], y):
             choice.left_out[name] = objection
@@ -89,13 +98,19 @@ def _yaml(text: str) -> str:
 def _outcome(table: Table, name: str) -> tuple[pd.Series, list[str]]:
     """Its values as numbers, and its two levels where the config must say which is the event."""
     values, levels = table.column(name).dropna(), []
-    if is_category(values) and values.nunique() == 2 and {truth(level) for level in values.cat.categories} != {False, True}:
+    if (
+        is_category(values)
+        and values.nunique() == 2
+        and {truth(level) for level in values.cat.categories} != {False, True}
+    ):
         levels = list(values.value_counts().index)
         values = values.cat.reorder_categories(levels)
     return pd.Series(outcome_values(values, event_level(values, bool(levels))), values.index, name=name), levels
 
 
-def write_starter(path: Path, table_path: Path, outcome: str, sheet: str | None = None, encoding: str | None = None) -> str:
+def write_starter(
+    path: Path, table_path: Path, outcome: str, sheet: str | None = None, encoding: str | None = None
+) -> str:
     """Returns what to tell the user."""
     if path.exists():
         raise UserError(f"{path} exists, and is left as it is. Rename it, or use another folder.")
@@ -105,8 +120,13 @@ def write_starter(path: Path, table_path: Path, outcome: str, sheet: str | None 
     y, levels = _outcome(table, outcome)
     (family, other_family, reason), choice = _families(y), _choose(table, y)
     group = [f"(1 | {quoted(choice.group)})"] if choice.group else []
-    formula, baseline = (f"{quoted(outcome)} ~ {' + '.join(terms)}" for terms in (([*map(quoted, choice.predictors)] or ["1"]) + group, ["1", *group]))
-    event = f"The event is '{levels[1]}', the rarer level. If that is wrong, swap the two in data.levels." if levels else ""
+    formula, baseline = (
+        f"{quoted(outcome)} ~ {' + '.join(terms)}"
+        for terms in (([*map(quoted, choice.predictors)] or ["1"]) + group, ["1", *group])
+    )
+    event = (
+        f"The event is '{levels[1]}', the rarer level. If that is wrong, swap the two in data.levels." if levels else ""
+    )
     lines = [
         f"title: {_yaml(f'What is associated with {outcome}')}",
         "# questions: [What do you want to know?]  # shown at the top of the report",
@@ -119,17 +139,24 @@ def write_starter(path: Path, table_path: Path, outcome: str, sheet: str | None 
         "  # where: age >= 18  # keeps only these rows",
         "",
         f"family: {family}  # because {reason}",
-        f"# focus: [{', '.join(map(_yaml, choice.predictors[:1]))}]  # the predictors that you ask about; by default all",
+        f"# focus: [{', '.join(map(_yaml, choice.predictors[:1]))}]  # the predictors that you ask "
+        "about; by default all",
         "",
         "# The first model gives the answers. Choose its predictors by what you know of the subject:",
         "# these are simply the table's usable columns, in order. Default priors scale with the data.",
         "models:",
         f"  main: {_yaml(formula)}",
-        *([f"  {other_family}:", f"    formula: {_yaml(formula)}", f"    family: {other_family}"] if other_family else []),
+        *(
+            [f"  {other_family}:", f"    formula: {_yaml(formula)}", f"    family: {other_family}"]
+            if other_family
+            else []
+        ),
         *([f"  no_predictors: {_yaml(baseline)}"] if choice.predictors else []),
         *(["", "# Columns that were left out:"] if choice.left_out else []),
         *(f"#   {name}: {' '.join(why.split())}" for name, why in choice.left_out.items()),
     ]
     with path.open("x", encoding="utf-8") as file:
         file.write("\n".join(lines) + "\n")
-    return "\n".join(filter(None, [f"Wrote {path}, with the {family} model {formula}", event, "Read it, then run: eightstep run"]))
+    return "\n".join(
+        filter(None, [f"Wrote {path}, with the {family} model {formula}", event, "Read it, then run: eightstep run"])
+    )

@@ -22,15 +22,19 @@ class Units:
         """What a mean of the outcome is."""
         if model.event is not None:
             return f"share with {model.outcome} = {model.event}"
-        return f"{model.outcome} per trial" if isinstance(model, Regression) and model.trials else self.label(model.outcome)
+        return (
+            f"{model.outcome} per trial"
+            if isinstance(model, Regression) and model.trials
+            else self.label(model.outcome)
+        )
 
     def parameters(self, model: Model) -> dict[str, str]:
         if not isinstance(model, Regression):
             return {}
         own = self.of(model.outcome)
-        scale = {"log": f"log {own or model.outcome}", "logit": "log odds"}.get(model.family.link.name, own)
+        scale = {"log": f"log {model.outcome}", "logit": "log odds"}.get(model.family.link.name, own)
         if model.log_scale:
-            scale = f"{model.formula.left.value if model.formula.log_scale else 'log'} {own or model.outcome}"
+            scale = f"{model.formula.left.value if model.formula.log_scale else 'log'} {model.outcome}"
         found = {}
         spread = model.spread.priors if model.spread else []
         for prior in model.priors:
@@ -44,10 +48,18 @@ class Units:
         return with_unit("fitted value", self.parameters(model).get(CENTRED_INTERCEPT, self.of(model.outcome)))
 
     def change(self, question: Question) -> str:
-        return question.change if isinstance(question.end, str) else f"{question.change} {self.of(question.predictor)}".strip()
+        return question.change if isinstance(question.end, str) else self.amount(question.change, question.predictor)
+
+    def amount(self, number: str, column: str) -> str:
+        unit = self.of(column)
+        return f"{number} × {unit}" if unit[:1].isdigit() else f"{number} {unit}".strip()
 
     def question(self, question: Question) -> str:
-        return question.label if question.is_contrast else with_unit(f"{question.predictor} {self.change(question)}", question.condition)
+        return (
+            question.label
+            if question.is_contrast
+            else with_unit(f"{question.predictor} {self.change(question)}", question.condition)
+        )
 
     def effect(self, model: Regression, scale: str) -> str:
         """The name of an effect's scale."""
@@ -57,7 +69,9 @@ class Units:
             return model.family.ratio_name if model.has_mean else "ratio of medians"
         if model.family.quantity == "probability":
             return "risk difference"
-        return with_unit(f"difference in {'mean' if model.has_mean else 'median'} {model.outcome}", self.of(model.outcome))
+        return with_unit(
+            f"difference in {'mean' if model.has_mean else 'median'} {model.outcome}", self.of(model.outcome)
+        )
 
 
 def with_unit(name: str, unit: str) -> str:

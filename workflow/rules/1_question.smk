@@ -11,7 +11,11 @@ rule describe_data:
         when_changed("describe_data"),
     output:
         record("describe_data"),
-        report("results/data.csv", category="1 question", labels={"model": "all", "figure": "data.csv"}),
+        report(
+            "results/data.csv",
+            category="1 question",
+            labels={"model": "all", "figure": "data.csv"},
+        ),
     log:
         log_of("describe_data"),
     localrule: True

@@ -14,9 +14,9 @@ rule fit_model:
         model_file("posterior.nc"),
     log:
         log_of("fit_model", "{model}"),
+    priority: 1
     group:
         "fit"
-    priority: 1
     threads: threads_for("fit_model")
     resources:
         mem_mb=memory_for("fit_model"),

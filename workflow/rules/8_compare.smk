@@ -45,7 +45,11 @@ rule compare_models:
         cross_validations,
     output:
         record("compare_models"),
-        report("results/comparison.csv", category="8 compare", labels={"model": "all", "figure": "comparison.csv"}),
+        report(
+            "results/comparison.csv",
+            category="8 compare",
+            labels={"model": "all", "figure": "comparison.csv"},
+        ),
     log:
         log_of("compare_models"),
     localrule: True

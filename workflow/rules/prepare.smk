@@ -6,8 +6,8 @@ checkpoint prepare:
         str(RESULTS.plan),
     log:
         log_of("prepare"),
-    localrule: True
     retries: 0
+    localrule: True
     run:
         flow.run("prepare", wildcards)
 
@@ -20,8 +20,8 @@ rule compile_program:
         record("compile_program", "{program}"),
     log:
         log_of("compile_program", "{program}"),
-    localrule: True
     priority: 2
+    localrule: True
     resources:
         mem_mb=3000,
     run:

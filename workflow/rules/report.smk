@@ -8,7 +8,10 @@ rule write_report:
     """Succeeds even where a fit has failed, so that the user can read why."""
     input:
         when_changed("write_report"),
-        expand(record("{task}"), task=["describe_data", "draw_question", "compare_models", "draw_comparison"]),
+        expand(
+            record("{task}"),
+            task=["describe_data", "draw_question", "compare_models", "draw_comparison"],
+        ),
         records("specify_model", "simulate_prior", "recover_parameters", "draw_prior_check"),
         records("diagnose_fit", "draw_diagnostics", "summarise_posterior", "draw_posterior"),
         records("check_predictions", "draw_predictive_check"),
@@ -35,7 +38,7 @@ rule verdict:
         record("verdict"),
     log:
         log_of("verdict"),
-    localrule: True
     retries: 0
+    localrule: True
     run:
         flow.run("verdict", wildcards)

@@ -35,32 +35,52 @@ class Curve:
     by: str | None
     bands: dict[Any, Band]
     held: list[str]
+    over_groups: bool
 
 
-def grid_rows(model: Regression, frame: pd.DataFrame, followers: Followers, name: str, at: dict[str, Any]) -> tuple[list[Any], Rows]:
+def grid_rows(
+    model: Regression, frame: pd.DataFrame, followers: Followers, name: str, at: dict[str, Any]
+) -> tuple[list[Any], Rows]:
     x = distinct_values(model, frame[name]) or list(np.linspace(frame[name].min(), frame[name].max(), 50))
-    typical = {column: value for column, value in typical_row(model, frame).items() if column not in followers.expressions}
+    typical = {
+        column: value for column, value in typical_row(model, frame).items() if column not in followers.expressions
+    }
     base = frame[model.inputs].iloc[[0] * len(x)].reset_index(drop=True)
     return x, model.rows(followers.scenario(base, typical | at | {name: x})[0])
 
 
-def regression_curves(model: Regression, frame: pd.DataFrame, followers: Followers, focus: list[str], draws: Draws) -> list[Curve]:
+def regression_curves(
+    model: Regression, frame: pd.DataFrame, followers: Followers, focus: list[str], draws: Draws
+) -> list[Curve]:
     curves = []
     for name in focus[:MOST_CURVES]:
-        by, bands, x = _second_predictor(model, frame, name), {}, []
+        by, bands = _second_predictor(model, frame, name), {}
         for level in frame[by].cat.categories if by else [None]:
             x, rows = grid_rows(model, frame, followers, name, {by: level} if by else {})
             means = model.predictive(rows, draws).response()
             # The same random numbers at every point keep the band smooth.
-            new = np.vstack([model.predictive(rows[[point]], draws).simulate(generator(0, "band")) for point in np.arange(len(x))])
-            bands[level] = Band(means.mean(axis=1), np.quantile(means, INTERVAL, axis=1), np.quantile(new, INTERVAL, axis=1) / rows.trials)
+            new = np.vstack(
+                [
+                    model.predictive(rows[point : point + 1], draws).simulate(generator(0, "band"))
+                    for point in range(len(x))
+                ]
+            )
+            bands[level] = Band(
+                means.mean(axis=1),
+                np.quantile(means, INTERVAL, axis=1),
+                np.quantile(new, INTERVAL, axis=1) / rows.trials,
+            )
         held = [column for column in model.inputs if column not in (name, by, *followers.expressions)]
-        curves.append(Curve(name, x, distinct_values(model, frame[name]) is None, by, bands, held))
+        curves.append(Curve(name, x, distinct_values(model, frame[name]) is None, by, bands, held, bool(model.groups)))
     return curves
 
 
 def _second_predictor(model: Regression, frame: pd.DataFrame, name: str) -> str | None:
     """A small category to draw a line per level of, by preference one that interacts."""
-    partners = [column for term in model.formula.fixed.terms if name in term_columns(term) for column in term_columns(term)]
-    options = [column for column in partners + model.formula.fixed.columns if column != name and is_category(frame[column])]
+    partners = [
+        column for term in model.formula.fixed.terms if name in term_columns(term) for column in term_columns(term)
+    ]
+    options = [
+        column for column in partners + model.formula.fixed.columns if column != name and is_category(frame[column])
+    ]
     return next((column for column in options if len(frame[column].cat.categories) <= MOST_LINES), None)

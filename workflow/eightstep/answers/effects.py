@@ -9,13 +9,25 @@ from eightstep.answers.questions import Question
 from eightstep.answers.scenarios import Followers
 from eightstep.arrays import INTERVAL, Array
 from eightstep.engine.convergence import monte_carlo_error
-from eightstep.model.links import IDENTITY
 from eightstep.model.regression import Regression, total_offset
 from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 
-COLUMNS = ["name", "predictor", "change", "at", "scale", "mean", "mcse_mean", "sd", "q2.5", "q97.5", "p_increase", "p_margin"]
+COLUMNS = [
+    "name",
+    "predictor",
+    "change",
+    "at",
+    "scale",
+    "mean",
+    "mcse_mean",
+    "sd",
+    "q2.5",
+    "q97.5",
+    "p_increase",
+    "p_margin",
+]
 CELL_BUDGET = 200_000_000
 """Rows × draws × scenarios that a curved model may evaluate before its averages use a calibrated subset of rows."""
 
@@ -31,7 +43,7 @@ class Effect:
     high: float
     p_increase: float
     p_margin: float
-    prior_interval: tuple[float, float] | None
+    prior_interval: tuple[float, ...] | None
 
     @property
     def no_effect(self) -> float:
@@ -59,11 +71,15 @@ class _Scenario:
 
     def responses(self, model: Regression, index: Array | slice, draws: Draws) -> Array:
         predictive = model.predictive(self.rows[index], draws)
-        return replace(predictive, eta=predictive.eta + self.change[index] @ (self.basis @ draws.coefficients)).response()
+        return replace(
+            predictive, eta=predictive.eta + self.change[index] @ (self.basis @ draws.coefficients)
+        ).response()
 
 
 class Averager:
-    def __init__(self, model: Regression, frame: pd.DataFrame, rows: Rows, followers: Followers, questions: int, threads: int = 1) -> None:
+    def __init__(
+        self, model: Regression, frame: pd.DataFrame, rows: Rows, followers: Followers, questions: int, threads: int = 1
+    ) -> None:
         self.model, self.frame, self.followers, self.threads = model, frame, followers, threads
         self.rows = rows
         self.scenarios = 2 * max(questions, 1) * (15 if model.groups and "odds_ratio" in scales_of(model) else 1)
@@ -74,19 +90,29 @@ class Averager:
         for name, level in question.within.items():
             chosen = (frame[name] == level).to_numpy()
             frame, rows = frame[chosen], rows[chosen]
-        weights = 1 / np.bincount(rows.group_index[-1])[rows.group_index[-1]] if rows.group_index else np.ones(len(rows))
+        weights = (
+            1 / np.bincount(rows.group_index[-1])[rows.group_index[-1]] if rows.group_index else np.ones(len(rows))
+        )
         weights /= weights.sum()
         name, rows = question.predictor, rows.in_new_groups()
-        ends = ({}, {name: frame[name] + question.step}) if question.step else ({name: question.start}, {name: question.end})
+        ends = (
+            ({}, {name: frame[name] + question.step})
+            if question.step
+            else ({name: question.start}, {name: question.end})
+        )
         before, after = (self._scenario(frame, rows, {**question.at, **values}) for values in ends)
         results = []
         for draws in samples:
             shift = after.mean_eta(weights, draws) - before.mean_eta(weights, draws)
             found = {"difference": shift}
-            if self.model.family.link is not IDENTITY or self.model.log_scale:
+            if self.model.is_curved:
                 first, second = self._mean_responses([before, after], weights, draws)
                 with np.errstate(all="ignore"):
-                    found = {"difference": second - first, "ratio": second / first, "odds_ratio": np.exp(np.minimum(shift, 300))}
+                    found = {
+                        "difference": second - first,
+                        "ratio": second / first,
+                        "odds_ratio": np.exp(np.minimum(shift, 300)),
+                    }
             results.append({scale: found[scale] for scale in scales_of(self.model)})
         return results
 
@@ -117,7 +143,12 @@ class Averager:
             corrections = [weights @ values / (shares @ values[index]) for values in exact]
 
         def averaged(scenario: _Scenario) -> Array:
-            parts = in_blocks(lambda part: shares[part] @ scenario.responses(self.model, index[part], draws), len(index), len(draws), self.threads)
+            parts = in_blocks(
+                lambda part: shares[part] @ scenario.responses(self.model, index[part], draws),
+                len(index),
+                len(draws),
+                self.threads,
+            )
             return np.sum(parts, axis=0)
 
         return [averaged(scenario) * correction for scenario, correction in zip(scenarios, corrections, strict=True)]
@@ -137,7 +168,9 @@ def estimate_effects(
         leading[question.label] = next(iter(found.values()))
         for scale, values in found.items():
             has_margin = scale == "difference" and (question.above, question.below) != (None, None)
-            inside = (values > (-np.inf if question.above is None else question.above)) & (values < (np.inf if question.below is None else question.below))
+            inside = (values > (-np.inf if question.above is None else question.above)) & (
+                values < (np.inf if question.below is None else question.below)
+            )
             low, high = np.quantile(values, INTERVAL)
             effects.append(
                 Effect(
@@ -158,7 +191,20 @@ def estimate_effects(
 
 def effects_table(effects: list[Effect]) -> pd.DataFrame:
     rows = [
-        (e.question.name, e.question.predictor, e.question.change, e.question.condition, e.scale, e.mean, e.mcse, e.sd, e.low, e.high, e.p_increase, e.p_margin)
+        (
+            e.question.name,
+            e.question.predictor,
+            e.question.change,
+            e.question.condition,
+            e.scale,
+            e.mean,
+            e.mcse,
+            e.sd,
+            e.low,
+            e.high,
+            e.p_increase,
+            e.p_margin,
+        )
         for e in effects
     ]
     return pd.DataFrame(rows, columns=COLUMNS)

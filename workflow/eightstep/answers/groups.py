@@ -23,7 +23,10 @@ def group_estimates(model: Regression, rows: Rows, draws: Draws) -> pd.DataFrame
     tables = []
     for term, group in enumerate(model.groups):
         index, design = rows.group_index[term], rows.group_design[term]
-        gradient, hessian = np.zeros((len(group.levels), group.size)), np.zeros((len(group.levels), group.size, group.size))
+        gradient, hessian = (
+            np.zeros((len(group.levels), group.size)),
+            np.zeros((len(group.levels), group.size, group.size)),
+        )
         np.add.at(gradient, index, design * score)
         np.add.at(hessian, index, (design * weights)[:, :, None] * design[:, None, :])
         steps = (np.linalg.pinv(hessian) @ gradient[:, :, None])[:, :, 0] @ group.to_reported.T
@@ -34,6 +37,13 @@ def group_estimates(model: Regression, rows: Rows, draws: Draws) -> pd.DataFrame
             low, high = np.quantile(effects, INTERVAL, axis=1)
             mean, sd = effects.mean(axis=1), effects.std(axis=1, ddof=1)
             values = {"mean": mean, "sd": sd, "q2.5": low, "q97.5": high, "unpooled": mean + steps[:, column]}
-            table = pd.DataFrame({"grouping": group.term.label, "term": name, "group": group.levels, "rows": np.bincount(index)} | values)
-            tables.append(table.assign(shrinkage=np.minimum(sd**2 / variances[column], 1), rank=table["mean"].rank(method="first").astype(int)))
+            table = pd.DataFrame(
+                {"grouping": group.term.label, "term": name, "group": group.levels, "rows": np.bincount(index)} | values
+            )
+            tables.append(
+                table.assign(
+                    shrinkage=np.minimum(sd**2 / variances[column], 1),
+                    rank=table["mean"].rank(method="first").astype(int),
+                )
+            )
     return pd.concat(tables, ignore_index=True)

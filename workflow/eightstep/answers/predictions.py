@@ -23,12 +23,21 @@ def new_rows(model: Regression, new: pd.DataFrame, training: pd.DataFrame) -> tu
     return complete, model.rows(new[complete]) if complete.any() else None
 
 
-def predict(model: Regression, new: pd.DataFrame, training: pd.DataFrame, draws: Draws, seed: int, threads: int = 1) -> pd.DataFrame:
+def predict(
+    model: Regression, new: pd.DataFrame, training: pd.DataFrame, draws: Draws, seed: int, threads: int = 1
+) -> pd.DataFrame:
     complete, rows = new_rows(model, new, training)
     table = pd.DataFrame(np.nan, new.index, COLUMNS)
     notes = pd.Series("", new.index)
     if rows is not None:
-        table[complete] = np.vstack(in_blocks(lambda part: _summaries(model, rows[part], draws, generator(seed, "predict", part.start)), len(rows), len(draws), threads))
+        table[complete] = np.vstack(
+            in_blocks(
+                lambda part: _summaries(model, rows[part], draws, generator(seed, "predict", part.start)),
+                len(rows),
+                len(draws),
+                threads,
+            )
+        )
         for group, index in zip(model.groups, rows.group_index, strict=True):
             notes.iloc[np.flatnonzero(complete)[index < 0]] += f"new {group.term.label}; "
     beyond = pd.Series(False, new.index)

@@ -12,7 +12,6 @@ from eightstep.config import Config
 from eightstep.data.columns import level_codes
 from eightstep.errors import located
 from eightstep.model.formula import term_columns
-from eightstep.model.links import IDENTITY
 from eightstep.model.regression import Regression
 
 MOST_MODERATOR_VALUES = 8
@@ -40,7 +39,9 @@ class Question:
     def change(self) -> str:
         if self.step:
             return f"+{self.step:g}"
-        return f"{self.end} vs {self.start}" if isinstance(self.end, str) else f"{shown(self.start)} to {shown(self.end)}"
+        return (
+            f"{self.end} vs {self.start}" if isinstance(self.end, str) else f"{shown(self.start)} to {shown(self.end)}"
+        )
 
     @property
     def condition(self) -> str:
@@ -54,33 +55,46 @@ class Question:
 
 def focus_of(model: Regression, config: Config, followers: Followers) -> list[str]:
     own = model.formula.fixed.columns
-    return [name for name in own if name not in followers.expressions] if config.focus is None else [name for name in config.focus if name in own]
+    return (
+        [name for name in own if name not in followers.expressions]
+        if config.focus is None
+        else [name for name in config.focus if name in own]
+    )
 
 
 def questions_for(model: Regression, frame: pd.DataFrame, config: Config, followers: Followers) -> list[Question]:
     questions = []
     for name in focus_of(model, config, followers):
         levels = distinct_values(model, frame[name])
-        overall = [Question(name, name, start=levels[0], end=level) for level in levels[1:]] if levels else [Question(name, name, _step(model, frame[name]))]
+        overall = (
+            [Question(name, name, start=levels[0], end=level) for level in levels[1:]]
+            if levels
+            else [Question(name, name, _step(model, frame[name]))]
+        )
         for question in overall:
             questions += [question, *_by_moderators(model, frame, question)]
     for name, contrast in config.contrasts.items():
         if contrast.of in model.formula.fixed.columns:
             with located(f"contrasts.{name}"):
-                start, end = (typed_value(frame[contrast.of], text, level_codes(config.data, contrast.of)) for text in (contrast.start, contrast.to))
+                start, end = (
+                    typed_value(frame[contrast.of], text, level_codes(config.data, contrast.of))
+                    for text in (contrast.start, contrast.to)
+                )
                 at = {
                     column: typed_value(frame[column], text, level_codes(config.data, column))
                     for column, text in contrast.at.items()
                     if column in model.inputs
                 }
-            questions.append(Question(name, contrast.of, None, start, end, at, {}, contrast.above, contrast.below, is_contrast=True))
+            questions.append(
+                Question(name, contrast.of, None, start, end, at, {}, contrast.above, contrast.below, is_contrast=True)
+            )
     return questions
 
 
 def _step(model: Regression, values: pd.Series) -> float:
     """One unit, unless the model curves and one unit is all of the data's range or a speck of it."""
     factors = [factor for term in model.formula.fixed.terms for factor in term if values.name in factor.columns]
-    straight = model.family.link is IDENTITY and not model.log_scale and all(factor.kind == "name" for factor in factors)
+    straight = not model.is_curved and all(factor.kind == "name" for factor in factors)
     span = values.max() - values.min()
     return 1.0 if straight or 1 < span < 1e6 else 10.0 ** math.floor(math.log10(span / 2))
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eightstep.config import Data
 from eightstep.data.categories import as_labels, find_level, is_category, recoded, to_category
 from eightstep.data.columns import level_codes
 from eightstep.data.expressions import Scope, evaluate
 from eightstep.data.numbers import as_number
 from eightstep.data.syntax import Node, parse
-from eightstep.config import Data
 from eightstep.errors import UserError, listing
 from eightstep.model.regression import Regression
 
@@ -36,7 +36,9 @@ class Followers:
         for name, source in data.derive.items():
             derived[name] = inlined(parse(source), derived)
         expressions = {
-            name: node for name, node in derived.items() if name in predictors and set(node.columns) <= set(predictors) - {name}
+            name: node
+            for name, node in derived.items()
+            if name in predictors and set(node.columns) <= set(predictors) - {name}
         }
         codes = {name: level_codes(data, name) for name in predictors if expressions}
         return cls(expressions, codes, learned if expressions else {})
@@ -48,7 +50,9 @@ class Followers:
             frame[name] = pd.Series(value, frame.index, dtype=frame[name].dtype)
         for name, node in self.expressions.items():
             if name not in values and changed & set(node.columns):
-                result = evaluate(node, Scope(frame.__getitem__, frame.index, self.learned, lambda name: self.codes.get(name, {})))
+                result = evaluate(
+                    node, Scope(frame.__getitem__, frame.index, self.learned, lambda name: self.codes.get(name, {}))
+                )
                 frame[name] = recoded(as_labels(result), self.codes[name]) if self.codes[name] else result
                 changed.add(name)
         return frame, changed
@@ -58,7 +62,11 @@ def distinct_values(model: Regression, values: pd.Series, most: int = 2) -> list
     """A category's levels, or the values of a number that has few or that the formula treats as levels."""
     if is_category(values):
         return list(values.cat.categories)
-    as_levels = any(factor.is_call("C", "factor") and factor.columns == [values.name] for part in model.linear_parts for factor in part.design.levels)
+    as_levels = any(
+        factor.is_call("C", "factor") and factor.columns == [values.name]
+        for part in model.linear_parts
+        for factor in part.design.levels
+    )
     found = pd.unique(values.to_numpy()[:1000])
     return sorted(values.unique()) if as_levels or (len(found) <= most and values.nunique() <= most) else None
 
@@ -70,7 +78,9 @@ def shown(value: Any) -> str:
 def typical_row(model: Regression, frame: pd.DataFrame) -> dict[str, Any]:
     """Numbers at their means, and levels at the commonest."""
     return {
-        name: frame[name].mode().iloc[0] if name == model.trials or distinct_values(model, frame[name]) else float(frame[name].mean())
+        name: frame[name].mode().iloc[0]
+        if name == model.trials or distinct_values(model, frame[name])
+        else float(frame[name].mean())
         for name in model.inputs
     }
 

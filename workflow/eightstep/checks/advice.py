@@ -26,7 +26,9 @@ def other_family(model: Model, fault: str, y: Array) -> str:
         return _try(_line("formula", f"{quoted(model.outcome)} ~ {model.formula.right}"), "family: gamma")
     if remedy and remedy.support[1](y, y).all():
         logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]
-        return _try(f"family: {remedy.name}", *(logged if model.family.logs_outcome and "sigma" in remedy.parameters else []))
+        return _try(
+            f"family: {remedy.name}", *(logged if model.family.logs_outcome and "sigma" in remedy.parameters else [])
+        )
     if model.discrete:
         return "Add the predictors or group terms that explain the extra variation."
     return "Transform the outcome in `data.derive`, or look for a missing predictor."
@@ -44,7 +46,11 @@ def with_curve(model: Model, column: str, df: int) -> str:
         if node.is_call("offset") or node.value in ("|", "||"):
             return node
         if node.kind in ("name", "call"):
-            return Node("call", "cr", (Node("name", column), Node("number", str(df)))) if node.columns == [column] else node
+            return (
+                Node("call", "cr", (Node("name", column), Node("number", str(df))))
+                if node.columns == [column]
+                else node
+            )
         return Node(node.kind, node.value, tuple(dict.fromkeys(map(curved, node.parts))))
 
     return _try(_line("formula", f"{model.formula.left} ~ {curved(model.formula.right)}"))
@@ -54,7 +60,10 @@ def with_spread(model: Model, columns: list[str], y: Array) -> str:
     if not isinstance(model, Regression) or "sigma" not in model.family.parameters or not columns:
         return other_family(model, "dispersion" if model.discrete else "skew", y)
     present = model.spread_terms.columns if model.spread_terms else []
-    terms = [f"poly({quoted(name)}, 2)" if name in present and name in columns else quoted(name) for name in dict.fromkeys(present + columns)]
+    terms = [
+        f"poly({quoted(name)}, 2)" if name in present and name in columns else quoted(name)
+        for name in dict.fromkeys(present + columns)
+    ]
     return _try(_line("spread", " + ".join(terms)))
 
 

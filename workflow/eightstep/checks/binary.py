@@ -37,7 +37,8 @@ class Classification:
 def check_calibration(result: Classification) -> Finding:
     bins = result.bins
     smallest_p = min(
-        stats.binomtest(round(rows * observed), int(rows), predicted).pvalue for rows, predicted, observed in bins.to_numpy()
+        stats.binomtest(round(rows * observed), int(rows), predicted).pvalue
+        for rows, predicted, observed in bins.to_numpy()
     )
     gap = (bins["observed"] - bins["predicted"]).abs().max()
     scores = f"AUC {result.auc:.2f}; Brier score {result.brier:.3f}, against {result.base_brier:.3f} without predictors"

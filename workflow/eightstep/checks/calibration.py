@@ -19,7 +19,7 @@ _MOST_ROUNDS = 50
 
 
 def simulate_ranks(model: Model, rows: Rows, sampler: Sampler, count: int, batch: int = 0) -> pd.DataFrame:
-    """One row per simulation, of ranks scaled to (0, 1). A fit that fails is ranked too: dropping it would hide faults."""
+    """A row of ranks in (0, 1) per simulation. A fit that fails is ranked too: dropping it would hide faults."""
     rng, rows = generator(sampler.seed, "calibration", batch), rows_to_simulate(model, rows)
     tables: list[Simulated] = []
     for _ in range(_MOST_ROUNDS):
@@ -33,7 +33,9 @@ def simulate_ranks(model: Model, rows: Rows, sampler: Sampler, count: int, batch
         draws = fit.parameters | {"log-likelihood": fit.statistics["log_likelihood"]}
         truth = table.truth | ({"log-likelihood": table.log_likelihood} if np.isfinite(table.log_likelihood) else {})
         kept = evenly(len(fit.draws), RANKED_DRAWS)
-        below = {name: (draws[name].ravel()[kept] < value).sum() for name, value in truth.items() if np.ptp(draws[name]) > 0}
+        below = {
+            name: (draws[name].ravel()[kept] < value).sum() for name, value in truth.items() if np.ptp(draws[name]) > 0
+        }
         ranks.append({name: (number + 0.5) / (RANKED_DRAWS + 1) for name, number in below.items()})
     return pd.DataFrame(ranks)
 
@@ -45,15 +47,20 @@ def judge_ranks(ranks: pd.DataFrame, wanted: int) -> tuple[dict[str, Uniformity]
             "calibration",
             "warn",
             f"Only {len(ranks)} of {wanted} tables could be simulated from the priors, too few to judge.",
-            "Tighten the priors until step 3 shows plausible outcomes. A Stan program of your own must declare `held_out`.",
+            "Tighten the priors until step 3 shows plausible outcomes. "
+            "A Stan program of your own must declare `held_out`.",
         )
-    curves = {str(name): Uniformity.of(ranks[name].dropna().to_numpy(), FALSE_ALARM_RATE / ranks.shape[1]) for name in ranks}
+    curves = {
+        str(name): Uniformity.of(ranks[name].dropna().to_numpy(), FALSE_ALARM_RATE / ranks.shape[1]) for name in ranks
+    }
     faulty = [name for name, curve in curves.items() if curve.outside]
     return curves, verdict(
         3,
         "calibration",
         bool(faulty),
         f"Over {len(ranks)} simulations, the ranks of all {len(curves)} quantities are uniform.",
-        f"Over {len(ranks)} simulations, the ranks of {joined(faulty)} are not uniform: the fit and the simulation disagree.",
-        "Do not trust this model's intervals. In a Stan program of your own, check that `y_rep` follows the model block.",
+        f"Over {len(ranks)} simulations, the ranks of {joined(faulty)} are not uniform: "
+        "the fit and the simulation disagree.",
+        "Do not trust this model's intervals. In a Stan program of your own, "
+        "check that `y_rep` follows the model block.",
     )

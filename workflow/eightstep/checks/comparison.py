@@ -11,7 +11,21 @@ from scipy.special import ndtr
 from eightstep.arrays import Array
 from eightstep.checks.findings import Finding
 
-COLUMNS = ["model", "criterion", "elpd", "se_elpd", "p", "se_p", "ic", "se_ic", "elpd_diff", "se_diff", "p_worse", "weight", "n"]
+COLUMNS = [
+    "model",
+    "criterion",
+    "elpd",
+    "se_elpd",
+    "p",
+    "se_p",
+    "ic",
+    "se_ic",
+    "elpd_diff",
+    "se_diff",
+    "p_worse",
+    "weight",
+    "n",
+]
 CRITERIA = {"loo": "LOO", "waic": "WAIC", "kfold": "K-fold"}
 SMALLEST_DIFFERENCE = 4
 
@@ -29,7 +43,22 @@ def compare(criterion: str, elpd: Mapping[str, Array], penalty: Mapping[str, Arr
         difference, se_diff = _total(elpd[name] - elpd[ranked[0]])
         p_worse = ndtr(-difference / se_diff) if se_diff > 0 else np.nan
         p = _total(penalty[name]) if name in penalty else (np.nan, np.nan)
-        table.append([name, criterion, total, error, *p, -2 * total, 2 * error, difference, se_diff, p_worse, weight, len(elpd[name])])
+        table.append(
+            [
+                name,
+                criterion,
+                total,
+                error,
+                *p,
+                -2 * total,
+                2 * error,
+                difference,
+                se_diff,
+                p_worse,
+                weight,
+                len(elpd[name]),
+            ]
+        )
     return pd.DataFrame(table, columns=COLUMNS)
 
 
@@ -45,7 +74,9 @@ def stacking_weights(elpd: list[Array]) -> Array:
         return len(mixture) * weights.sum() - np.log(mixture).sum(), len(mixture) - densities @ (1 / mixture)
 
     start = np.full(len(elpd), 1 / len(elpd))
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(1e-12, 2)] * len(elpd), options={"ftol": 1e-15, "gtol": 1e-8})
+    best = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=[(1e-12, 2)] * len(elpd), options={"ftol": 1e-15, "gtol": 1e-8}
+    )
     return best.x / best.x.sum()
 
 

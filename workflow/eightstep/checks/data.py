@@ -17,7 +17,10 @@ MOST_DROPPED_SHARE = 0.05
 def check_dropped_rows(selection: Selection) -> Finding:
     share = selection.dropped / selection.after_filter
     causes = joined(f"{name} ({count:,})" for name, count in selection.missing.items())
-    loss = f"{selection.dropped:,} of {selection.after_filter:,} rows ({share:.1%}) were dropped for missing values in {causes}."
+    loss = (
+        f"{selection.dropped:,} of {selection.after_filter:,} rows ({share:.1%}) were dropped for missing "
+        f"values in {causes}."
+    )
     return verdict(
         1,
         "missing_rows",
@@ -36,7 +39,8 @@ def check_collinearity(model: Regression) -> Finding:
         "collinearity",
         bool(names),
         "No design column is a combination of the others.",
-        f"The columns {joined(names)} are exactly collinear or empty. Their separate effects come from the priors alone.",
+        f"The columns {joined(names)} are exactly collinear or empty. "
+        "Their separate effects come from the priors alone.",
         "Remove one of them from the formula.",
     )
 
@@ -45,7 +49,9 @@ def check_separation(model: Regression, rows: Rows) -> Finding:
     side = np.where(rows.y == 0, -1.0, (rows.y == rows.trials) * (model.family.link is LOGIT))
     sample = evenly(len(rows), 1000)
     direction = _separating(rows.design[sample], side[sample])
-    if len(rows) > 1000 and (direction is not None or np.linalg.matrix_rank(rows.design[sample]) < rows.design.shape[1]):
+    if len(rows) > 1000 and (
+        direction is not None or np.linalg.matrix_rank(rows.design[sample]) < rows.design.shape[1]
+    ):
         direction = _separating(rows.design, side)
     names = []
     if direction is not None:

@@ -16,7 +16,7 @@ class Finding:
     advice: str = ""
 
 
-def verdict(step: int, check: str, faulty: bool, sound: str, fault: str, advice: str) -> Finding:
+def verdict(step: int, check: str, faulty: object, sound: str, fault: str, advice: str) -> Finding:
     return Finding(step, check, "warn", fault, advice) if faulty else Finding(step, check, "pass", sound)
 
 

@@ -1,4 +1,4 @@
-"""Refitting without some rows, and scoring them. A unit is the rows that are predicted jointly: one, or a whole group."""
+"""Refitting without some rows, and scoring them. A unit is what is predicted jointly: a row, or a whole group."""
 
 from dataclasses import dataclass, replace
 
@@ -39,7 +39,7 @@ def can_hold_out(model: Model) -> bool:
 
 
 def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, threads: int = 1) -> HeldOut | None:
-    """None if the refit fails. The design and priors stay as they were, so a level that loses all its rows keeps its prior."""
+    """None if the refit fails. Design and priors stay frozen, so a level that loses its rows keeps its prior."""
     positions = np.concatenate(units)
     held_out = np.isin(rows.position, positions)
     fit = fit_model(model, rows, sampler, threads, held_out, retry_on=("fail",))
@@ -47,7 +47,9 @@ def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, thr
         return None
     draws, known = fit.draws, rows
     if isinstance(model, Regression):
-        known = replace(rows, group_index=[np.where(np.isin(index, index[~held_out]), index, -1) for index in rows.group_index])
+        known = replace(
+            rows, group_index=[np.where(np.isin(index, index[~held_out]), index, -1) for index in rows.group_index]
+        )
     fewer = draws.thinned(max(250, 1_000_000 // len(positions)))
 
     def expectations(part: slice) -> Array:
@@ -57,8 +59,12 @@ def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, thr
 
     def log_density(unit: Array) -> Array:
         if isinstance(model, Regression) and any((index[unit] < 0).any() for index in known.group_index):
-            return integrated_log_density(model, rows[unit], known[unit], draws, generator(sampler.seed, "unseen", int(unit[0])))
-        parts = in_blocks(lambda part: model.predictive(rows[unit[part]], draws).log_density().sum(axis=0), len(unit), len(draws))
+            return integrated_log_density(
+                model, rows[unit], known[unit], draws, generator(sampler.seed, "unseen", int(unit[0]))
+            )
+        parts = in_blocks(
+            lambda part: model.predictive(rows[unit[part]], draws).log_density().sum(axis=0), len(unit), len(draws)
+        )
         return np.sum(parts, axis=0)
 
     def score_units(part: slice) -> Array:
@@ -80,7 +86,9 @@ def fold_of_units(count: int, seed: int) -> Array:
     return generator(seed, "folds").permutation(count) % min(FOLDS, count)
 
 
-def cross_validate(model: Model, rows: Rows, unit_of_row: Array, folds: Array, sampler: Sampler, threads: int = 1) -> CrossValidated | None:
+def cross_validate(
+    model: Model, rows: Rows, unit_of_row: Array, folds: Array, sampler: Sampler, threads: int = 1
+) -> CrossValidated | None:
     units = np.split(np.argsort(unit_of_row, kind="stable"), np.cumsum(np.bincount(unit_of_row))[:-1])
     elpd, mean = np.empty(len(units)), np.empty(len(rows))
     for fold in each(list(range(folds.max() + 1)), "fold"):

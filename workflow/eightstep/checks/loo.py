@@ -1,6 +1,7 @@
 """Leave-one-out predictions of every row, with exact refits where importance sampling is unreliable."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -48,8 +49,8 @@ def leave_one_out(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Score
     fewer = evenly(count, max(200, 1_000_000 // len(rows)) if not hasattr(fit.draws, "y_rep") else count)
     few_draws = fit.draws[fewer]
 
-    def expectations(block: Rows, draws: object, cap: Array) -> Array:
-        predictive = model.predictive(block, draws)  # type: ignore[arg-type]
+    def expectations(block: Rows, draws: Any, cap: Array) -> Array:
+        predictive = model.predictive(block, draws)
         log_weights = np.minimum(-predictive.log_density(), cap[:, None])
         weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
         totals = [np.einsum("ij,ij->i", weights, values) for values in (*predictive.cdf_bounds(), predictive.mean())]
@@ -74,7 +75,12 @@ def with_refits(scores: Scores, model: Model, rows: Rows, sampler: Sampler, thre
     refitted = 0
     for row in each(list(scores.high_k), "exact refit"):
         if exact := hold_out(model, rows, [np.array([row])], sampler, threads):
-            elpd[row], low[row], high[row], mean[row] = exact.elpd[0], exact.pit_low[0], exact.pit_high[0], exact.mean[0]
+            elpd[row], low[row], high[row], mean[row] = (
+                exact.elpd[0],
+                exact.pit_low[0],
+                exact.pit_high[0],
+                exact.mean[0],
+            )
             refitted += 1
     return replace(scores, elpd=elpd, pit_low=low, pit_high=high, mean=mean, refitted=refitted)
 
@@ -82,11 +88,15 @@ def with_refits(scores: Scores, model: Model, rows: Rows, sampler: Sampler, thre
 def check_pareto_k(scores: Scores, cross_validated: bool) -> Finding:
     limit, high = f"{scores.k_limit:.2g}", counted(len(scores.high_k), "row")
     if not len(scores.high_k):
-        return Finding(8, "pareto_k", "pass", f"Every Pareto k is below {limit}; the largest is {scores.pareto_k.max():.2f}.")
+        return Finding(
+            8, "pareto_k", "pass", f"Every Pareto k is below {limit}; the largest is {scores.pareto_k.max():.2f}."
+        )
     if not scores.unreliable:
         return Finding(8, "pareto_k", "pass", f"Pareto k was over {limit} for {high}, which exact refits then scored.")
     if cross_validated:
-        return Finding(8, "pareto_k", "pass", f"Pareto k is over {limit} for {high}, so K-fold cross-validation ranks the models.")
+        return Finding(
+            8, "pareto_k", "pass", f"Pareto k is over {limit} for {high}, so K-fold cross-validation ranks the models."
+        )
     return Finding(
         8,
         "pareto_k",

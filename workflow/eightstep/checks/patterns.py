@@ -49,14 +49,16 @@ def _f_test(explained: float, total: float, used: int, left: int) -> Evidence:
 
 def _between_levels(response: Array, codes: Array) -> Evidence:
     centred, sizes = response - response.mean(), np.bincount(codes)
-    levels = np.count_nonzero(sizes)
+    levels = int(np.count_nonzero(sizes))
     explained = (np.bincount(codes, centred) ** 2 / np.maximum(sizes, 1)).sum()
     return _f_test(explained, centred @ centred, levels - 1, len(codes) - levels)
 
 
 def _flagged[K](evidence: Mapping[K, Evidence], smallest_share: float) -> list[K]:
     """Strongest first, with the false-alarm rate shared among the tests."""
-    found = [key for key, (p, share) in evidence.items() if p < FALSE_ALARM_RATE / len(evidence) and share > smallest_share]
+    found = [
+        key for key, (p, share) in evidence.items() if p < FALSE_ALARM_RATE / len(evidence) and share > smallest_share
+    ]
     return sorted(found, key=lambda key: evidence[key][0])
 
 
@@ -68,10 +70,14 @@ def _with_constant(*columns: Array) -> Array:
     return np.column_stack([np.ones(len(columns[0])), *columns])
 
 
-def check_patterns(model: Model, frame: pd.DataFrame, rows: Rows, residuals: Residuals, fitted: Array | None, binary: bool) -> list[Finding]:
+def check_patterns(
+    model: Model, frame: pd.DataFrame, rows: Rows, residuals: Residuals, fitted: Array | None, binary: bool
+) -> list[Finding]:
     kept = evenly(len(frame), MOST_ROWS)
     sample = frame[model.predictors].iloc[kept]
-    numeric = {name: values.to_numpy() for name, values in sample.items() if not is_category(values) and values.nunique() > 2}
+    numeric = {
+        name: values.to_numpy() for name, values in sample.items() if not is_category(values) and values.nunique() > 2
+    }
     numeric = {name: (values - values.mean()) / values.std() for name, values in numeric.items()}
     levels = {name: _codes(values) for name, values in sample.items() if name not in numeric}
     findings = []
@@ -89,7 +95,10 @@ def check_patterns(model: Model, frame: pd.DataFrame, rows: Rows, residuals: Res
 
 def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) -> Finding:
     freedom = {name: min(4, len(np.unique(x)) - 1) for name, x in numeric.items()}
-    evidence = {name: _score_test(signal, Spline.natural(x, min(3, freedom[name]))(x), _with_constant(x)) for name, x in numeric.items()}
+    evidence = {
+        name: _score_test(signal, Spline.natural(x, min(3, freedom[name]))(x), _with_constant(x))
+        for name, x in numeric.items()
+    }
     curved = _flagged(evidence, 0.002)
     return verdict(
         7,
@@ -101,11 +110,15 @@ def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) 
     )
 
 
-def _check_interactions(model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], signal: Array) -> Finding:
+def _check_interactions(
+    model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], signal: Array
+) -> Finding:
     evidence = {}
     for name, category in islice(product(numeric, [name for name, codes in levels.items() if codes.max() < 12]), 40):
         dummies = np.eye(levels[category].max() + 1)[levels[category]]
-        evidence[name, category] = _score_test(signal, dummies * numeric[name][:, None], np.column_stack([dummies, numeric[name]]))
+        evidence[name, category] = _score_test(
+            signal, dummies * numeric[name][:, None], np.column_stack([dummies, numeric[name]])
+        )
     found = _flagged(evidence, 0.002)
     return verdict(
         7,
@@ -117,7 +130,9 @@ def _check_interactions(model: Model, numeric: Mapping[str, Array], levels: Mapp
     )
 
 
-def _check_spread(model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], size: Array, y: Array) -> Finding:
+def _check_spread(
+    model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], size: Array, y: Array
+) -> Finding:
     evidence = {name: _between_levels(size, codes) for name, codes in levels.items()}
     centred = size - size.mean()
     for name, x in numeric.items():
@@ -132,7 +147,8 @@ def _check_spread(model: Model, numeric: Mapping[str, Array], levels: Mapping[st
         "unequal_spread",
         bool(unequal),
         "The residuals' spread is even along each predictor.",
-        f"The residuals have unequal spread: it changes with {joined(unequal)}, so some intervals are too narrow and others too wide.",
+        f"The residuals have unequal spread: it changes with {joined(unequal)}, "
+        "so some intervals are too narrow and others too wide.",
         with_spread(model, columns, y),
     )
 
@@ -140,7 +156,12 @@ def _check_spread(model: Model, numeric: Mapping[str, Array], levels: Mapping[st
 def _check_slopes(model: Regression, frame: pd.DataFrame, rows: Rows, z: Array) -> Finding:
     evidence = {}
     for group, index in zip(model.groups, rows.group_index, strict=True):
-        varying = {name for other in model.groups if other.term.factors == group.term.factors for name in other.term.varying.columns}
+        varying = {
+            name
+            for other in model.groups
+            if other.term.factors == group.term.factors
+            for name in other.term.varying.columns
+        }
         sizes = np.maximum(np.bincount(index), 1)
         within = z - (np.bincount(index, z) / sizes)[index]
         for name in (name for name in model.formula.fixed.columns if name not in varying):
@@ -151,7 +172,9 @@ def _check_slopes(model: Regression, frame: pd.DataFrame, rows: Rows, z: Array) 
             sloped = squares > 1e-10
             explained = (np.bincount(index, x * within)[sloped] ** 2 / squares[sloped]).sum()
             used = int(sloped.sum())
-            evidence[name, ":".join(map(quoted, group.term.factors))] = _f_test(explained, within @ within, used - 1, len(z) - len(sizes) - used)
+            evidence[name, ":".join(map(quoted, group.term.factors))] = _f_test(
+                explained, within @ within, used - 1, len(z) - len(sizes) - used
+            )
     found = _flagged(evidence, 0.01)
     return verdict(
         7,

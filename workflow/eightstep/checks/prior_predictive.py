@@ -1,6 +1,7 @@
 """What the priors say about the outcome before any fit."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from eightstep.runtime.blocks import in_blocks
 from eightstep.wording import joined, significant
 
 SIMULATIONS = 1000
-_STATISTICS = {"minimum": np.min, "mean": np.mean, "maximum": np.max}
+_STATISTICS: dict[str, Any] = {"minimum": np.min, "mean": np.mean, "maximum": np.max}
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,17 @@ class Statistic:
     simulated: Array
 
 
-def prior_statistics(model: Model, rows: Rows, draws: object, rng: np.random.Generator) -> dict[str, Statistic]:
+def prior_statistics(model: Model, rows: Rows, draws: Any, rng: np.random.Generator) -> dict[str, Statistic]:
     def summarised(part: slice) -> Array:
-        simulated = model.predictive(rows, draws[part]).simulate(rng)  # type: ignore[index]
+        simulated = model.predictive(rows, draws[part]).simulate(rng)
         return np.array([function(simulated, axis=0) for function in _STATISTICS.values()])
 
-    values = np.hstack(in_blocks(summarised, len(draws), len(rows)))  # type: ignore[arg-type]
-    return {name: Statistic(float(function(rows.y)), row) for (name, function), row in zip(_STATISTICS.items(), values, strict=True)}
+    values = np.hstack(in_blocks(summarised, len(draws), len(rows)))
+    found = {
+        name: Statistic(float(function(rows.y)), row)
+        for (name, function), row in zip(_STATISTICS.items(), values, strict=True)
+    }
+    return {"mean": found["mean"]} if model.discrete and values[2].max() <= 1 else found
 
 
 def check_prior_predictive(statistics: dict[str, Statistic]) -> Finding:
@@ -36,12 +41,14 @@ def check_prior_predictive(statistics: dict[str, Statistic]) -> Finding:
     for name, statistic in statistics.items():
         low, high = np.quantile(statistic.simulated, [0.002, 0.998])
         if (statistic.observed < low and name != "maximum") or (statistic.observed > high and name != "minimum"):
-            missed.append(f"{name} ({significant(statistic.observed)}, against {significant(low)} to {significant(high)})")
+            missed.append(
+                f"{name} ({significant(statistic.observed)}, against {significant(low)} to {significant(high)})"
+            )
     return verdict(
         3,
         "prior_predictive",
         bool(missed),
-        "Data simulated from the priors reach the observed minimum, mean and maximum.",
+        f"Data simulated from the priors reach the observed {joined(statistics)}.",
         f"Data simulated from the priors almost never reach the observed {joined(missed)}.",
         "Check the priors' units, widen them, or remove them to get defaults that scale with the data.",
     )

@@ -68,4 +68,6 @@ def _smoothed_tail(tail: Array, cutoff: Array) -> tuple[Array, Array]:
         smoothed = cutoff - shape / best * np.expm1(-k * np.log1p(-(np.arange(length) + 0.5) / length)) / k
     fitted = np.isfinite(smoothed).all(axis=1) & (length >= 5)
     flat = excess[:, -1] < 1e-8  # Equal weights need no smoothing, and are as reliable as can be.
-    return np.where((fitted & ~flat)[:, None], np.minimum(smoothed, 1), tail), np.where(flat, 0, np.where(fitted, k[:, 0], np.inf))
+    return np.where((fitted & ~flat)[:, None], np.minimum(smoothed, 1), tail), np.where(
+        flat, 0, np.where(fitted, k[:, 0], np.inf)
+    )

@@ -41,7 +41,11 @@ def recover(model: Model, rows: Rows, sampler: Sampler, threads: int = 1) -> Rec
     table = table.assign(truth=table["parameter"].map(simulated.truth))
     values = np.array([np.append(fit.parameters[name], simulated.truth[name]) for name in table["parameter"]])
     # If all is well, the truth is one more posterior draw, and so rarely the farthest of them from the rest.
-    standard = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True) if len(table) else np.zeros((1, 2))
+    standard = (
+        (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+        if len(table)
+        else np.zeros((1, 2))
+    )
     distances = (standard**2).sum(axis=0)
     inside = int(table["truth"].between(table["q2.5"], table["q97.5"]).sum())
     tally = f"{inside} of {len(table)} known values lie in their 95% intervals"
@@ -50,7 +54,8 @@ def recover(model: Model, rows: Rows, sampler: Sampler, threads: int = 1) -> Rec
         3,
         "recovery",
         fit.failed or distances[-1] > distances[:-1].max(),
-        f"A fit to {len(rows):,} simulated rows recovered the known parameters: {tally}, and jointly they are a typical posterior draw.",
+        f"A fit to {len(rows):,} simulated rows recovered the known parameters: {tally}, "
+        "and jointly they are a typical posterior draw.",
         f"A fit to data simulated from this model {fault}.",
         "Run the target `calibration`. If it warns too, tighten very wide priors; in a Stan program of your own, "
         "check that `y_rep` follows the model block.",

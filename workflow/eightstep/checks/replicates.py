@@ -37,7 +37,11 @@ def replicate(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Replicate
         width = max(1, np.ceil((high - low + 1) / 60))
         edges = np.arange(low - 0.5, high + width, width)
     else:
-        edges = np.linspace(low - 0.2 * (high - low), high + 0.2 * (high - low), 257) if high > low else np.linspace(y.min(), y.max(), 257)
+        edges = (
+            np.linspace(low - 0.2 * (high - low), high + 0.2 * (high - low), 257)
+            if high > low
+            else np.linspace(y.min(), y.max(), 257)
+        )
     spread = min(y.std(), np.ptp(np.quantile(y, [0.25, 0.75])) / 1.34) or y.std()
     smoothing = float(np.clip(0.9 * spread * len(y) ** -0.2 / (edges[1] - edges[0]), 1, 40))
     names = ["mean", "sd", "2.5% quantile", "97.5% quantile", *([_ZEROS] if model.discrete else [])]
@@ -48,7 +52,9 @@ def replicate(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Replicate
         if not model.discrete:
             counts = gaussian_filter1d(counts, smoothing, mode="constant") / (len(y) * (edges[1] - edges[0]))
         ends = [ordered[:, round(share * (len(y) - 1))] for share in INTERVAL]
-        return np.column_stack([ordered.mean(axis=1), ordered.std(axis=1, ddof=1), *ends, (ordered == 0).mean(axis=1), counts])
+        return np.column_stack(
+            [ordered.mean(axis=1), ordered.std(axis=1, ddof=1), *ends, (ordered == 0).mean(axis=1), counts]
+        )
 
     def simulated(part: slice) -> Array:
         rng = generator(fit.settings.seed, "replicates", part.start)
@@ -58,13 +64,20 @@ def replicate(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Replicate
     statistics = {name: Statistic(observed[place], replicated[:, place]) for place, name in enumerate(names)}
     if set(np.unique(y)) <= {0, 1}:
         statistics = {"mean": statistics["mean"]}
-    return Replicates(statistics, (edges[1:] + edges[:-1]) / 2, observed[5:], replicated[:: len(draws) // OVERLAID or 1, 5:][:OVERLAID])
+    return Replicates(
+        statistics,
+        (edges[1:] + edges[:-1]) / 2,
+        observed[5:],
+        replicated[:: len(draws) // OVERLAID or 1, 5:][:OVERLAID],
+    )
 
 
 def _is_missed(statistic: Statistic, smallest_gap: float) -> bool:
     low, middle, high = np.quantile(statistic.simulated, [0.025, 0.5, 0.975])
     gap = statistic.observed - middle
-    beyond = np.mean(statistic.simulated >= statistic.observed if gap > 0 else statistic.simulated <= statistic.observed)
+    beyond = np.mean(
+        statistic.simulated >= statistic.observed if gap > 0 else statistic.simulated <= statistic.observed
+    )
     reach = high - middle if gap > 0 else middle - low
     return bool(beyond <= 0.002 and abs(gap) > max(1.5 * reach, smallest_gap))
 
@@ -77,7 +90,11 @@ def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Fin
 
     names = [name for name in replicates.statistics if name != _ZEROS]
     smallest = max(0.05 * y.std(), float(model.discrete))
-    missed = [name for name in names if _is_missed(replicates.statistics[name], smallest if "quantile" in name else 0.05 * y.std())]
+    missed = [
+        name
+        for name in names
+        if _is_missed(replicates.statistics[name], smallest if "quantile" in name else 0.05 * y.std())
+    ]
     findings = [
         verdict(
             7,
@@ -85,7 +102,8 @@ def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Fin
             bool(missed),
             f"Replicated data match the observed {joined(names)}.",
             f"Replicated data miss the observed {joined(map(described, missed))}.",
-            "The outcome's distribution is not the model's, so predictions for single cases will be off. " + other_family(model, "skew", y),
+            "The outcome's distribution is not the model's, so predictions for single cases will be off. "
+            + other_family(model, "skew", y),
         )
     ]
     if _ZEROS in replicates.statistics:

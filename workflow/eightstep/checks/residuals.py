@@ -43,14 +43,19 @@ def check_distribution(model: Model, residuals: Residuals, uniformity: Uniformit
     shape = _check_shape(model, residuals.z, y) if len(y) >= FEWEST_ROWS else []
     if model.discrete:
         shape.insert(0, _check_dispersion(model, residuals.z, y))
-    advice = next((finding.advice for finding in shape if finding.advice), "See the other findings of step 7, or try another family.")
+    advice = next(
+        (finding.advice for finding in shape if finding.advice),
+        "See the other findings of step 7, or try another family.",
+    )
     covered = {level: residuals.coverage(level) for level in COVERAGES}
     off = any(
         abs(share - level) > 0.1 * min(level, 2 * (1 - level))
         and stats.binomtest(round(share * len(y)), len(y), level).pvalue < FALSE_ALARM_RATE / len(COVERAGES)
         for level, share in covered.items()
     )
-    held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(*covered.values())
+    held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(
+        *covered.values()
+    )
     return [
         verdict(
             7,
@@ -60,7 +65,9 @@ def check_distribution(model: Model, residuals: Residuals, uniformity: Uniformit
             "The leave-one-out PIT values are not uniform: the predictive distributions have the wrong shape or width.",
             advice,
         ),
-        verdict(7, "coverage", off, f"{held}.", f"{held}, which is more than chance away from what they claim.", advice),
+        verdict(
+            7, "coverage", off, f"{held}.", f"{held}, which is more than chance away from what they claim.", advice
+        ),
         *shape,
     ]
 
@@ -73,7 +80,10 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
     skew, error = influence.mean(), max(influence.std(), 2.2) / np.sqrt(len(z))
     skewed = abs(skew) > 0.2 and 2 * ndtr(-abs(skew) / error) < FALSE_ALARM_RATE
     kurtosis = stats.kurtosis(z)
-    heavy = kurtosis > 0.6 + 2 * skewed * stats.skew(z) ** 2 and stats.kurtosistest(z, alternative="greater").pvalue < FALSE_ALARM_RATE
+    heavy = (
+        kurtosis > 0.6 + 2 * skewed * stats.skew(z) ** 2
+        and stats.kurtosistest(z, alternative="greater").pvalue < FALSE_ALARM_RATE
+    )
     return [
         verdict(
             7,
@@ -105,5 +115,7 @@ def _check_dispersion(model: Model, z: Array, y: Array) -> Finding:
         f"The counts vary about as much as the model expects (residual variance {ratio:.2f}, against 1).",
         f"The counts are {'over' if ratio > 1 else 'under'}dispersed (residual variance {ratio:.2f}, against 1), "
         f"so the intervals are too {'narrow' if ratio > 1 else 'wide'}.",
-        other_family(model, "dispersion", y) if ratio > 1 else "If the count has an upper limit, try `family: binomial` with `trials`.",
+        other_family(model, "dispersion", y)
+        if ratio > 1
+        else "If the count has an upper limit, try `family: binomial` with `trials`.",
     )

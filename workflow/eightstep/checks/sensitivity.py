@@ -38,7 +38,9 @@ def power_scaling(values: Array, log_density: Array) -> Array:
 def check_sensitivity(
     model: Model, fit: Fit, answers: Mapping[str, Array], frame: pd.DataFrame, fit_defaults: Callable[[], Fit]
 ) -> Sensitivity:
-    quantities = {name: values.ravel() for name, values in (fit.parameters | dict(answers)).items() if np.ptp(values) > 0}
+    quantities = {
+        name: values.ravel() for name, values in (fit.parameters | dict(answers)).items() if np.ptp(values) > 0
+    }
     if isinstance(model, Regression):
         densities = model.prior_log_densities(fit.draws)
     elif "log_prior" in fit.statistics and quantities:
@@ -47,18 +49,28 @@ def check_sensitivity(
         return Sensitivity(pd.DataFrame(), [])
     values = np.array(list(quantities.values()))
     table = pd.DataFrame(
-        {"prior": power_scaling(values, densities.sum(axis=0)), "likelihood": power_scaling(values, fit.statistics["log_likelihood"].ravel())},
+        {
+            "prior": power_scaling(values, densities.sum(axis=0)),
+            "likelihood": power_scaling(values, fit.statistics["log_likelihood"].ravel()),
+        },
         list(quantities),
     )
     sensitive = table["prior"].to_numpy() >= THRESHOLD
     findings = []
     if isinstance(model, Regression) and sensitive.any():
         suspects = np.argsort(-densities.var(axis=1))[:10]
-        blame = suspects[np.argmax([power_scaling(values[sensitive], densities[suspect]) for suspect in suspects], axis=0)]
+        blame = suspects[
+            np.argmax([power_scaling(values[sensitive], densities[suspect]) for suspect in suspects], axis=0)
+        ]
         for culprit in np.unique(blame):
             prior, moved = model.priors[culprit], table[sensitive][blame == culprit]
-            if prior.key is None:  # Tails and variances are often left open by the data; that matters only if more moves.
-                moved = moved[~moved.index.isin([other.parameter for other in model.positive_priors]) & ~moved.index.str.startswith("cor(")]
+            if (
+                prior.key is None
+            ):  # Tails and variances are often left open by the data; that matters only if more moves.
+                moved = moved[
+                    ~moved.index.isin([other.parameter for other in model.positive_priors])
+                    & ~moved.index.str.startswith("cor(")
+                ]
             if len(moved):
                 findings.append(_blamed(prior, moved, frame, fit, fit_defaults))
     summary = verdict(
@@ -66,19 +78,26 @@ def check_sensitivity(
         "prior_sensitivity",
         bool(sensitive.any()) and not isinstance(model, Regression),
         f"No coefficient or answer leans on the priors: their power-scaling sensitivities are below {THRESHOLD}.",
-        f"The priors move {joined(table.index[sensitive])} (sensitivity {table['prior'].max():.2f}, against a threshold of {THRESHOLD}).",
+        f"The priors move {joined(table.index[sensitive])} (sensitivity {table['prior'].max():.2f}, "
+        f"against a threshold of {THRESHOLD}).",
         "Widen those priors, or justify them.",
     )
     return Sensitivity(table, findings or [summary])
 
 
-def _blamed(prior: Prior, moved: pd.DataFrame, frame: pd.DataFrame, fit: Fit, fit_defaults: Callable[[], Fit]) -> Finding:
+def _blamed(
+    prior: Prior, moved: pd.DataFrame, frame: pd.DataFrame, fit: Fit, fit_defaults: Callable[[], Fit]
+) -> Finding:
     worst = moved.loc[prior.parameter] if prior.parameter in moved.index else moved.iloc[moved["prior"].argmax()]
     half = "half-" if prior.distribution.lower == 0 and prior.distribution.mass == 0.5 else ""
     subject = f"The {'' if prior.key else 'default '}{half}{prior.distribution} prior on {prior.parameter}"
     score = f"sensitivity {worst['prior']:.2f}, against a threshold of {THRESHOLD}"
     outside = [name for name in prior.at_zero_of if name in frame and not frame[name].min() <= 0 <= frame[name].max()]
-    remedy = f"Widen `{prior.key}`, or remove it to get the default." if prior.key else "Give it a prior that you can defend, and report that it matters."
+    remedy = (
+        f"Widen `{prior.key}`, or remove it to get the default."
+        if prior.key
+        else "Give it a prior that you can defend, and report that it matters."
+    )
     if outside:
         name = outside[0]
         message = (
@@ -86,9 +105,16 @@ def _blamed(prior: Prior, moved: pd.DataFrame, frame: pd.DataFrame, fit: Fit, fi
             f"{significant(frame[name].max())}), and so also constrains the interaction ({score}). "
         )
         message += _against_defaults(prior, fit, fit_defaults())
-        remedy = f"Write `center({name})` in the formula, so that the prior applies at the average. Or remove `{prior.key}` to get the default."
+        remedy = (
+            f"Write `center({name})` in the formula, so that the prior applies at the average. "
+            f"Or remove `{prior.key}` to get the default."
+        )
     elif prior.key and worst["likelihood"] >= THRESHOLD:
-        estimate = f", which put it near {significant(float(fit.parameters[prior.parameter].mean()), 2)}" if prior.parameter in fit.parameters else ""
+        estimate = (
+            f": even with it, the estimate is {significant(float(fit.parameters[prior.parameter].mean()), 2)}"
+            if prior.parameter in fit.parameters
+            else ""
+        )
         message = f"{subject} conflicts with the data{estimate} ({score})."
     else:
         message = f"{subject} shapes {joined(moved.index, 4)}, about which the data say little ({score})."
@@ -103,6 +129,7 @@ def _against_defaults(prior: Prior, fit: Fit, defaults: Fit) -> str:
         return ""
     name = (wide.loc[interactions, "sd"] / chosen.loc[interactions, "sd"]).idxmax()
     here, there = (
-        " ± ".join(to_precision(table.at[name, column], table.at[name, "mcse_mean"] / 2) for column in ("mean", "sd")) for table in (chosen, wide)
+        " ± ".join(to_precision(table.at[name, column], table.at[name, "mcse_mean"] / 2) for column in ("mean", "sd"))
+        for table in (chosen, wide)
     )
     return f"It makes {name} look more certain than it is: {here}, where the wide default priors give {there}."

@@ -32,7 +32,9 @@ def rows_to_simulate(model: Model, rows: Rows) -> Rows:
     return rows[evenly(len(rows), MOST_ROWS)] if isinstance(model, Regression) else rows
 
 
-def sample_prior(model: Model, rows: Rows, sampler: Sampler, rng: np.random.Generator, count: int, narrowing: float = 1.0) -> PriorSample | None:
+def sample_prior(
+    model: Model, rows: Rows, sampler: Sampler, rng: np.random.Generator, count: int, narrowing: float = 1.0
+) -> PriorSample | None:
     """None for a user's program that cannot leave out all rows, or whose prior cannot be sampled."""
     if isinstance(model, Regression):
         draws = model.draw_prior(count, rng, narrowing)
@@ -42,11 +44,15 @@ def sample_prior(model: Model, rows: Rows, sampler: Sampler, rng: np.random.Gene
     settings = sampler.model_copy(update={"seed": int(rng.integers(2**31)), "retries": 0})
     fit = fit_model(model, rows, settings, held_out=np.ones(len(rows), bool))
     chosen = evenly(len(fit.draws), count)
-    return None if fit.failed else PriorSample(fit.draws[chosen], {name: values.ravel()[chosen] for name, values in fit.parameters.items()})
+    return (
+        None
+        if fit.failed
+        else PriorSample(fit.draws[chosen], {name: values.ravel()[chosen] for name, values in fit.parameters.items()})
+    )
 
 
 def simulate_tables(model: Model, rows: Rows, prior: PriorSample, rng: np.random.Generator) -> list[Simulated]:
-    """One per draw, less those beyond what a computer can fit. Choosing by the data alone leaves every posterior right."""
+    """One per draw, less those too extreme to fit. Choosing by the data alone leaves every posterior right."""
     tables = []
     for draw in range(len(prior.draws)):
         single = prior.draws[slice(draw, draw + 1)]

@@ -17,7 +17,10 @@ MOST_STEPS = 30
 
 def integrated_log_density(model: Regression, rows: Rows, known: Rows, draws: Draws, rng: np.random.Generator) -> Array:
     """One value per draw used. `known` is `rows` with the unseen groups' indices at -1."""
-    effects = sum(len(np.unique(index[seen < 0])) * group.size for index, seen, group in zip(rows.group_index, known.group_index, model.groups, strict=True))
+    effects = sum(
+        len(np.unique(index[seen < 0])) * group.size
+        for index, seen, group in zip(rows.group_index, known.group_index, model.groups, strict=True)
+    )
     draws = draws.thinned(int(np.clip(4e6 / (len(rows) * effects), 100, 1000)))
     loadings = _loadings(rows, known, draws)
     base, family = model.predictive(known, draws), model.family
@@ -57,7 +60,9 @@ def integrated_log_density(model: Regression, rows: Rows, known: Rows, draws: Dr
 def _loadings(rows: Rows, known: Rows, draws: Draws) -> Array:
     """Draws × rows × effects: how each row's eta responds to each standardised unseen effect."""
     blocks = []
-    for index, seen, design, factor in zip(rows.group_index, known.group_index, rows.group_design, draws.group_factors, strict=True):
+    for index, seen, design, factor in zip(
+        rows.group_index, known.group_index, rows.group_design, draws.group_factors, strict=True
+    ):
         response = design @ np.moveaxis(factor, -1, 0)
         blocks += [response * (index == group)[:, None] for group in np.unique(index[seen < 0])]
     return np.concatenate(blocks, axis=2)

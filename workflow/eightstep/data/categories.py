@@ -35,14 +35,18 @@ def find_level(label: str, levels: Iterable[str]) -> str | None:
 def _natural_order(label: str) -> tuple[float, list[object], str]:
     """Numbers by value, and week2 before week10."""
     number = as_number(label)
-    chunks: list[object] = [int(chunk) if j % 2 else chunk for j, chunk in enumerate(re.split(r"([0-9]+)", label.casefold()))]
+    chunks: list[object] = [
+        int(chunk) if j % 2 else chunk for j, chunk in enumerate(re.split(r"([0-9]+)", label.casefold()))
+    ]
     return number if number is not None and number == number else float("inf"), chunks, label
 
 
 def as_labels(values: pd.Series) -> pd.Series:
     """Any column as text, with whole numbers written without a point."""
     if values.dtype.kind == "f":
-        return values.map({value: repr(float(value) + 0).removesuffix(".0") for value in values.dropna().unique()}).astype("str")
+        return values.map(
+            {value: repr(float(value) + 0).removesuffix(".0") for value in values.dropna().unique()}
+        ).astype("str")
     if values.dtype.kind == "b":
         return values.map({False: "false", True: "true"}).astype("str")
     return values.astype("str")
@@ -61,7 +65,7 @@ def with_one_spelling(cells: pd.Series) -> pd.Series:
     spellings: dict[object, list[str]] = {}
     for label in cells.value_counts(sort=True).index:
         spellings.setdefault(" ".join(label.casefold().split()), []).append(label)
-    merged = {}
+    merged: dict[str, str] = {}
     for alike in (alike for alike in spellings.values() if len(alike) > 1):
         if truth(alike[0]) is None and len({" ".join(label.split()) for label in alike}) > 1:
             raise UserError(

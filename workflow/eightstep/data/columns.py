@@ -9,7 +9,23 @@ from eightstep.data.grid import Grid
 from eightstep.data.numbers import as_number, decimal_mark, is_number, to_numbers
 from eightstep.errors import UserError
 
-_MISSING = ["", "na", "n/a", "n.a.", "nan", "null", "<na>", ".", "?", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!"]
+_MISSING = [
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "null",
+    "<na>",
+    ".",
+    "?",
+    "#n/a",
+    "#na",
+    "#null!",
+    "#div/0!",
+    "#value!",
+    "#num!",
+]
 # These can be real levels of a category.
 _MISSING_IF_NUMERIC = ["none", "missing", "unknown", "-", "--", "–", "—"]
 _NUMBER_WITH_AFFIX = r"[<>≤≥~$€£]?=? ?[-+]?[\d.,]+ ?[^\d\s]{0,8}"
@@ -42,7 +58,9 @@ def read_column(grid: Grid, name: str, settings: Data, labels_only: bool = False
 def _present(cells: pd.Series, missing: list[str], listed: set[str]) -> pd.Series:
     absent = cells.str.lower().isin(_MISSING + [code.lower() for code in missing])
     if numeric_codes := [number for code in missing if (number := as_number(code)) is not None]:
-        absent |= pd.to_numeric(cells.str.replace(r",(\d{1,2})$", r".\1", regex=True), errors="coerce").isin(numeric_codes)
+        absent |= pd.to_numeric(cells.str.replace(r",(\d{1,2})$", r".\1", regex=True), errors="coerce").isin(
+            numeric_codes
+        )
     cells = cells[~absent | cells.isin(list(listed))] if listed else cells[~absent]
     return cells if cells.str.isascii().all() else cells.str.normalize("NFC")
 
@@ -72,14 +90,25 @@ def _inferred(grid: Grid, cells: pd.Series, settings: Data, labels_only: bool) -
                 _refuse_strays(cells[~placeholder], numeric[~placeholder])
             return to_category(with_one_spelling(cells))
         cells = cells[numeric]
-    if settings.date_format and len(cells) and (cells.str.len() == 8).all() and looks_like_dates(cells, settings.date_format):
+    if (
+        settings.date_format
+        and len(cells)
+        and (cells.str.len() == 8).all()
+        and looks_like_dates(cells, settings.date_format)
+    ):
         return to_dates(cells, settings.date_format)
-    if labels_only and cells.str.contains(r"\d{16}|^0\d|\.\d*0$").any() and cells.nunique() != _numbers(grid, cells, settings).nunique():
+    if (
+        labels_only
+        and cells.str.contains(r"\d{16}|^0\d|\.\d*0$").any()
+        and cells.nunique() != _numbers(grid, cells, settings).nunique()
+    ):
         return to_category(cells)  # Distinct identifiers, such as 1.1 and 1.10, that would be one number.
     values = _numbers(grid, cells, settings)
     if (infinite := values.abs() == float("inf")).any():
         row = infinite.idxmax()
-        raise UserError(f"column '{cells.name}', row {row}: '{cells[row]}' is infinite. Mend it, or list it in data.missing.")
+        raise UserError(
+            f"column '{cells.name}', row {row}: '{cells[row]}' is infinite. Mend it, or list it in data.missing."
+        )
     return values
 
 

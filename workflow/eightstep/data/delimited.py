@@ -90,6 +90,10 @@ def _lined_up(frame: pd.DataFrame, widths: pd.Series) -> pd.DataFrame:
 
 def _without_row_names(rows: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
     """R's write.table gives its row names no header cell."""
-    if not rows[0].is_unique or not rows[0].str.fullmatch(r"\d+").all() or not rows[0].astype(int).is_monotonic_increasing:
+    if (
+        not rows[0].is_unique
+        or not rows[0].str.fullmatch(r"\d+").all()
+        or not rows[0].astype(int).is_monotonic_increasing
+    ):
         raise UserError("every row has one more cell than the header. Name the first column, or quote decimal commas.")
     return rows.iloc[:, 1 : len(names) + 1].set_axis(names, axis=1)

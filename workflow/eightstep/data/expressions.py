@@ -28,7 +28,14 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "round": np.round,
 }
 _ARITHMETIC = {"*": np.multiply, "/": np.divide, "^": np.power, "pmin": np.minimum, "pmax": np.maximum}
-_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _ARGUMENT_COUNTS = dict.fromkeys([*_ELEMENTWISE, "I", "C", "factor", "scale", "center", "year", "is_missing"], 1)
 _ARGUMENT_COUNTS |= {"pmin": 2, "pmax": 2, "days_between": 2, "years_between": 2, "ifelse": 3}
 
@@ -103,7 +110,10 @@ def date_advice(node: Node) -> str:
 
 def condition(node: Node, scope: Scope) -> pd.Series:
     values = evaluate(node, scope)
-    if is_category(values) and None not in (truths := {level: truth(level) for level in values.cat.categories}).values():
+    if (
+        is_category(values)
+        and None not in (truths := {level: truth(level) for level in values.cat.categories}).values()
+    ):
         return values.astype(object).map(truths).astype("boolean")
     if values.dtype.kind == "b" or (values.dtype.kind == "f" and values.dropna().isin([0, 1]).all()):
         return values.astype("boolean")
@@ -118,7 +128,9 @@ def _computed(node: Node, scope: Scope, function: Callable[..., Any]) -> pd.Seri
     finite = np.isfinite(result)
     if (faulty := present & ~finite & scope.active).any():
         row = faulty.idxmax()
-        given = ", ".join(f"{part.label} is {values[row]:g}" for part, values in zip(node.parts, inputs, strict=True) if part.columns)
+        given = ", ".join(
+            f"{part.label} is {values[row]:g}" for part, values in zip(node.parts, inputs, strict=True) if part.columns
+        )
         reason = "the log needs a value above 0" if node.value.startswith("log") else "it is infinite or undefined"
         raise UserError(f"cannot compute {node} in row {row}{', where ' + given if given else ''}: {reason}")
     return result.where(present & finite)

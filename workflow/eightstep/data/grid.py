@@ -55,7 +55,9 @@ def frame_of_rows(rows: Iterable[Sequence[str]]) -> pd.DataFrame:
     for batch in batched(rows, 5_000):
         check_row_count(len(frames) * 5_000 + len(batch))
         columns = [pa.array(cells, pa.large_string()) for cells in zip_longest(*batch, fillvalue="")]
-        frames.append(pd.DataFrame({j: pd.array(cells, dtype="str") for j, cells in enumerate(columns)}, range(len(batch))))
+        frames.append(
+            pd.DataFrame({j: pd.array(cells, dtype="str") for j, cells in enumerate(columns)}, range(len(batch)))
+        )
     frame = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
     frame.index += 1
     return frame.apply(lambda cells: cells.fillna("").str.strip())

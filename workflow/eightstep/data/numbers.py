@@ -23,7 +23,11 @@ def is_number(cells: pd.Series, marks: str = ".,") -> pd.Series:
 
 def _convert(cells: pd.Series, mark: str) -> pd.Series:
     if cells.str.contains(f"[,−{_OTHER[mark]}{_SPACERS}]").any():
-        cells = cells.str.replace(f"[{_OTHER[mark]}{_SPACERS}]", "", regex=True).str.replace(mark, ".").str.replace("−", "-")
+        cells = (
+            cells.str.replace(f"[{_OTHER[mark]}{_SPACERS}]", "", regex=True)
+            .str.replace(mark, ".")
+            .str.replace("−", "-")
+        )
     return pd.Series(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), cells.index, name=cells.name)
 
 
@@ -36,7 +40,8 @@ def to_numbers(cells: pd.Series, file_mark: Callable[[], str | None]) -> pd.Seri
     if not marks:
         point, comma = fits[","].idxmin(), fits["."].idxmin()
         raise UserError(
-            f"column '{cells.name}' mixes decimal marks: '{cells[point]}' in row {point} and '{cells[comma]}' in row {comma}"
+            f"column '{cells.name}' mixes decimal marks: "
+            f"'{cells[point]}' in row {point} and '{cells[comma]}' in row {comma}"
         )
     mark = marks[0] if len(marks) == 1 else file_mark()
     if mark is None:

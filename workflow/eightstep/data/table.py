@@ -37,7 +37,9 @@ class Table:
             raise unknown_column(name, self.names)
         if (name, is_derived) not in self._read:
             self._read[name, is_derived] = (
-                self._derive(name) if is_derived else read_column(self.grid, name, self.settings, name in self.labels_only)
+                self._derive(name)
+                if is_derived
+                else read_column(self.grid, name, self.settings, name in self.labels_only)
             )
         return self._read[name, is_derived]
 

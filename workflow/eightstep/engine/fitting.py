@@ -61,9 +61,18 @@ type _Reading = tuple[Any, dict[str, Array], dict[str, Array]]
 
 
 def fit_model(
-    model: Model, rows: Rows, sampler: Sampler, threads: int = 1, held_out: Array | None = None, retry_on: tuple[str, ...] = ("warn", "fail")
+    model: Model,
+    rows: Rows,
+    sampler: Sampler,
+    threads: int = 1,
+    held_out: Array | None = None,
+    retry_on: tuple[str, ...] = ("warn", "fail"),
 ) -> Fit:
-    data, read, settings, radius = _user_job(model, rows, sampler, held_out) if isinstance(model, UserProgram) else _regression_job(model, rows, sampler, held_out)
+    data, read, settings, radius = (
+        _user_job(model, rows, sampler, held_out)
+        if isinstance(model, UserProgram)
+        else _regression_job(model, rows, sampler, held_out)
+    )
     program, attempts = executable(model), []
     while True:
         output = run_nuts(program, data, settings, threads, radius)
@@ -73,7 +82,9 @@ def fit_model(
         attempts.append(Attempt(settings, Convergence.of(summary, output.statistics, settings.max_treedepth)))
         if attempts[-1].convergence.status not in retry_on or len(attempts) > sampler.retries:
             parameters = {name: by_chain[name] for name in reported}
-            statistics = output.statistics | {"log_likelihood": _total_log_likelihood(model, rows, output).reshape(settings.chains, -1)}
+            statistics = output.statistics | {
+                "log_likelihood": _total_log_likelihood(model, rows, output).reshape(settings.chains, -1)
+            }
             if "log_prior" in output.variables:
                 statistics["log_prior"] = output.variables["log_prior"].sum(axis=0).reshape(settings.chains, -1)
             return Fit(draws, parameters, statistics, summary.head(len(reported)), attempts)
@@ -94,14 +105,21 @@ def _stronger(attempt: Attempt) -> Settings:
 
 def _settings(sampler: Sampler, warmup: int, adapt_delta: float) -> Settings:
     return Settings(
-        sampler.chains, sampler.warmup or warmup, sampler.draws, sampler.adapt_delta or adapt_delta, sampler.max_treedepth, sampler.seed
+        sampler.chains,
+        sampler.warmup or warmup,
+        sampler.draws,
+        sampler.adapt_delta or adapt_delta,
+        sampler.max_treedepth,
+        sampler.seed,
     )
 
 
 def _total_log_likelihood(model: Model, rows: Rows, output: Output) -> Array:
     if isinstance(model, UserProgram):
         return output.variables["log_lik"].sum(axis=0)
-    return output.variables["log_likelihood"][0] + (model.log_scale.log_jacobian(rows.y).sum() if model.log_scale else 0)
+    return output.variables["log_likelihood"][0] + (
+        model.log_scale.log_jacobian(rows.y).sum() if model.log_scale else 0
+    )
 
 
 type _Job = tuple[dict[str, Any], Callable[[Output], _Reading], Settings, float]
@@ -143,7 +161,12 @@ def _user_job(model: UserProgram, rows: Rows, sampler: Sampler, held_out: Array 
                 if len(values) not in model.private_lengths:
                     found[0].update(zip(output.columns[name], values, strict=True))
                 elif name in model.signature["parameters"]:
-                    found[1].update({f"{name} ({place + 1})": row for place, row in enumerate(values[evenly(len(values), MONITORED_EFFECTS)])})
+                    found[1].update(
+                        {
+                            f"{name} ({place + 1})": row
+                            for place, row in enumerate(values[evenly(len(values), MONITORED_EFFECTS)])
+                        }
+                    )
         return StoredDraws(*(np.array(output.variables[name]) for name in RETURNED)), *found
 
     return data, read, _settings(sampler, 1000, 0.8), 2.0

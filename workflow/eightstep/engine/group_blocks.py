@@ -34,12 +34,15 @@ class Conditionals:
     @classmethod
     def of(cls, hessian: sparse.csr_array, covariances: list[Array], slices: list[slice]) -> "Conditionals":
         total = hessian.shape[0]
-        information, variances, couplings = [], [], []
+        information: list[Array] = []
+        variances, couplings = [], []
         for covariance, part in reversed(list(zip(covariances, slices, strict=True))):
             size = len(covariance)
             count = (part.stop - part.start) // size
             group, row, column = np.indices((count, size, size)).reshape(3, -1)
-            blocks = hessian[part.start + row * count + group, part.start + column * count + group].reshape(count, size, size)
+            blocks = hessian[part.start + row * count + group, part.start + column * count + group].reshape(
+                count, size, size
+            )
             if information:  # Leaving out the ties between a later term's groups can overshoot.
                 values, vectors = np.linalg.eigh(blocks)
                 blocks = vectors * np.maximum(values, 0)[:, None, :] @ vectors.swapaxes(1, 2)

@@ -39,7 +39,9 @@ class Approximation:
         self.log_auxiliary = np.log([unit if prior.parameter == "sigma" else 5.0 for prior in self.model.auxiliary])
         self.auxiliary_scale = np.ones(len(self.log_auxiliary))
         self.covariances = [
-            np.diag(unit**2 / 4 / np.maximum((design**2).sum(axis=0) / (len(self.rows) + problem.compressed_away), 1e-300))
+            np.diag(
+                unit**2 / 4 / np.maximum((design**2).sum(axis=0) / (len(self.rows) + problem.compressed_away), 1e-300)
+            )
             for design in self.rows.group_design
         ]
         signs = np.random.default_rng(0).choice([-1.0, 1.0], self.width + len(self.effects))
@@ -74,7 +76,9 @@ class Approximation:
 
     def _objective(self, shrinkage: sparse.csr_array | None) -> float:
         penalty = 0 if shrinkage is None else self.effects @ (shrinkage @ self.effects) / 2
-        return float(self.model.family.log_density(self.rows.y, self.eta(), self._given()).sum() + self._prior()[0] - penalty)
+        return float(
+            self.model.family.log_density(self.rows.y, self.eta(), self._given()).sum() + self._prior()[0] - penalty
+        )
 
     def _step_coefficients(self) -> float:
         family, design, groups, own = self.model.family, self.rows.design, self.problem.group_matrix, slice(self.width)

@@ -40,7 +40,13 @@ def write_posterior(path: Path, model: Model, fit: Fit) -> None:
         if names:
             variables[variable] = ((*_SAMPLE, dimension), np.stack([fit.parameters[name] for name in names], axis=-1))
             labels[dimension] = names
-    statistics = {name: (_SAMPLE, values.astype(_TYPES.get(name, float))) for name, values in fit.statistics.items() if name != "log_likelihood"}
-    tree = xr.DataTree.from_dict({"posterior": xr.Dataset(variables, sample | labels), "sample_stats": xr.Dataset(statistics, sample)})
+    statistics: dict[str, Any] = {
+        name: (_SAMPLE, values.astype(_TYPES.get(name, float)))
+        for name, values in fit.statistics.items()
+        if name != "log_likelihood"
+    }
+    tree = xr.DataTree.from_dict(
+        {"posterior": xr.Dataset(variables, sample | labels), "sample_stats": xr.Dataset(statistics, sample)}
+    )
     with replacing(path) as partial:
         partial.write_bytes(tree.to_netcdf(engine="h5netcdf"))  # HDF5 itself crashes on a full disk.

@@ -44,7 +44,9 @@ class Output:
     statistics: dict[str, Array]
 
 
-def run_nuts(executable: Path, data: Mapping[str, Any], settings: Settings, threads: int, start_radius: float) -> Output:
+def run_nuts(
+    executable: Path, data: Mapping[str, Any], settings: Settings, threads: int, start_radius: float
+) -> Output:
     edge = max(settings.warmup // 7, min(settings.warmup // 3, 40))
     with tempfile.TemporaryDirectory() as scratch, stage(lambda: _iterations_done(Path(scratch), settings)):
         data_file = Path(scratch, "data.json")
@@ -69,7 +71,9 @@ def run_nuts(executable: Path, data: Mapping[str, Any], settings: Settings, thre
             )
             values = fit.draws()
         except (RuntimeError, ValueError) as error:
-            raise UserError(f"Stan stopped, or its output was cut short by a full disk:\n{_complaint(Path(scratch)) or error}") from None
+            raise UserError(
+                f"Stan stopped, or its output was cut short by a full disk:\n{_complaint(Path(scratch)) or error}"
+            ) from None
     if len(values) != settings.draws:
         raise UserError("Stan's output was cut short. Is the disk with the temporary folder full?")
     table = values.T.reshape(values.shape[2], -1)
@@ -92,4 +96,6 @@ def _iterations_done(folder: Path, settings: Settings) -> str:
 
 def _complaint(folder: Path) -> str:
     lines = [line.strip() for console in _consoles(folder) for line in console.splitlines()]
-    return "\n".join(list(dict.fromkeys(line for line in lines if re.search("Exception|Error|failed|negative infinity", line)))[-4:])
+    return "\n".join(
+        list(dict.fromkeys(line for line in lines if re.search("Exception|Error|failed|negative infinity", line)))[-4:]
+    )

@@ -31,7 +31,11 @@ class Problem:
         origin = model.fixed.centring.constant * model.family.link.typical(y, given.offset, given.trials)
         origin = np.nan_to_num(origin, posinf=0, neginf=0)
         offset = given.offset + given.design @ origin
-        rows = replace(given, y=y - offset, offset=0 * y) if model.family.link is IDENTITY else replace(given, y=y, offset=offset)
+        rows = (
+            replace(given, y=y - offset, offset=0 * y)
+            if model.family.link is IDENTITY
+            else replace(given, y=y, offset=offset)
+        )
         if model.compressible:
             rows = _compressed(rows)
         priors = [prior for part in model.linear_parts for prior in part.priors]
@@ -79,9 +83,15 @@ def _compressed(rows: Rows) -> Rows:
             table[:, column] = 0
             kept.append(rotated[present])
             indices.append(cells[present])
-    triangle = np.linalg.qr(table, mode="r") if not varying else np.pad(np.linalg.qr(table[:, varying:], mode="r"), ((0, 0), (varying, 0)))
+    triangle = (
+        np.linalg.qr(table, mode="r")
+        if not varying
+        else np.pad(np.linalg.qr(table[:, varying:], mode="r"), ((0, 0), (varying, 0)))
+    )
     if len(rows) > sum(map(len, kept)) + len(triangle) and abs(triangle[-1, -1]) <= 1e-13 * np.linalg.norm(rows.y):
-        raise UserError("the predictors give the outcome exactly, which leaves nothing to estimate. Is one of them derived from it?")
+        raise UserError(
+            "the predictors give the outcome exactly, which leaves nothing to estimate. Is one of them derived from it?"
+        )
     table = np.vstack([*kept, triangle])
     if len(table) >= len(rows):
         return rows

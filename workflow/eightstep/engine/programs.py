@@ -24,7 +24,9 @@ def read_user_program(path: Path) -> tuple[str, Signature]:
     if not path.is_file():
         raise UserError(f"there is no file {path}")
     includes = f"--include-paths={path.parent}"
-    return stanc(includes, "--auto-format", "--canonicalize=includes", path), json.loads(stanc(includes, "--info", path))
+    return stanc(includes, "--auto-format", "--canonicalize=includes", path), json.loads(
+        stanc(includes, "--info", path)
+    )
 
 
 def program_name(model: Model) -> str:
@@ -52,7 +54,9 @@ def _build(model: Model, kind: str, target: Path) -> None:
     say(f"Compiling the {kind} Stan program. This happens once per machine.")
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "program.stan")
-        source.write_text(model.source if isinstance(model, UserProgram) else read_user_program(STAN / f"{kind}.stan")[0])
+        source.write_text(
+            model.source if isinstance(model, UserProgram) else read_user_program(STAN / f"{kind}.stan")[0]
+        )
         try:
             built = cmdstanpy.compile_stan_file(source)
         except ValueError as error:

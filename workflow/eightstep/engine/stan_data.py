@@ -69,7 +69,9 @@ class Coordinates:
         } | self._group_data()
 
     def _log_sd_scales(self, term: int) -> Array:
-        learned = 1 - np.einsum("gii->gi", self.fitted.conditionals.variances[term]) / np.diag(self.fitted.covariances[term])
+        learned = 1 - np.einsum("gii->gi", self.fitted.conditionals.variances[term]) / np.diag(
+            self.fitted.covariances[term]
+        )
         return 1 / np.sqrt(2 + 2 * (learned**2).sum(axis=0))
 
     def _group_data(self) -> dict[str, Any]:
@@ -81,13 +83,18 @@ class Coordinates:
             triangular = own + prior_precision(fitted.covariances, self.problem.group_slices) + coupling
         correlated = [term for term, group in enumerate(groups) if group.correlation_prior]
         centres = [_partial_correlations(fitted.covariances[term]) for term in correlated]
-        scales = [np.full(len(centre), min(0.5, 2 * self._log_sd_scales(term).max())) for term, centre in zip(correlated, centres, strict=True)]
+        scales = [
+            np.full(len(centre), min(0.5, 2 * self._log_sd_scales(term).max()))
+            for term, centre in zip(correlated, centres, strict=True)
+        ]
         lower_triangles = _joined([blocks[:, *np.tril_indices(blocks.shape[1])].T.ravel() for blocks in information])
         return {
             "T": len(groups),
             "J": [len(group.levels) for group in groups],
             "Q": [group.size for group in groups],
-            "lkj_eta": [group.correlation_prior.distribution.arguments[0] if group.correlation_prior else 0 for group in groups],
+            "lkj_eta": [
+                group.correlation_prior.distribution.arguments[0] if group.correlation_prior else 0 for group in groups
+            ],
             "B": len(fitted.effects),
             "C": len(_joined(centres)),
             "F": sum(group.size**2 for group in groups),
@@ -114,7 +121,9 @@ class Coordinates:
         return Draws(
             coefficients=(self.problem.origin + fitted.coefficients)[:, None] + self.root @ output["u"],
             spread=fitted.spread[:, None] + fitted.spread_root @ output.get("w", np.empty((0, count))),
-            auxiliary={name: output["positive"][place].copy() for place, name in enumerate(self.model.family.parameters)},
+            auxiliary={
+                name: output["positive"][place].copy() for place, name in enumerate(self.model.family.parameters)
+            },
             group_factors=factors,
             group_effects=effects,
         )

@@ -49,7 +49,7 @@ def _install(prefix: Path) -> None:
             shutil.rmtree(prefix, ignore_errors=True)
             try:
                 asyncio.run(_download(prefix))
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - rattler's errors share no base class
                 raise UserError(f"cannot install CmdStan: {error}. Without a network, set CMDSTAN to a copy.") from None
             complete.touch()
 

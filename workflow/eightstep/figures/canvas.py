@@ -91,7 +91,9 @@ class Sheet:
         axes = self.figure.add_axes((*corner, width / _WIDTH, height / total))
         axes.set_xlabel(shortened(x, int(self.cell * 14)))
         axes.xaxis.set_label_coords(0.5, -0.27 / height)
-        axes.xaxis.set_major_locator(MaxNLocator(max(3, int(width * 1.5)), steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(max(3, round(width * 2.2)) if width < 3 else 8, steps=[1, 2, 5, 10], min_n_ticks=2)
+        )
         axes.set_title(shortened(title, int(width * 15)))
         if y is None:
             axes.yaxis.set_visible(False)

@@ -21,7 +21,9 @@ def draw_chains(
     units: Mapping[str, str],
 ) -> None:
     sheet, colour = Sheet(3 * len(rank_counts), height=1.5), np.array(to_rgb(album.colour))
-    shades = [colour * (1 + mix) if mix < 0 else colour + (1 - colour) * mix for mix in np.linspace(0.6, -0.5, len(diverging))]
+    shades = [
+        colour * (1 + mix) if mix < 0 else colour + (1 - colour) * mix for mix in np.linspace(0.6, -0.5, len(diverging))
+    ]
     for name, counts in rank_counts.items():
         trace = sheet.panel("draw", title=with_unit(name, units.get(name, "")))
         ranks, lags = sheet.panel("rank among all chains", None), sheet.panel("lag", "autocorrelation")
@@ -34,7 +36,9 @@ def draw_chains(
             trace.plot(diverging.nonzero()[1], traces[name][diverging], "x", color=INK, markeredgewidth=1, markersize=4)
         reference(lags, 0, vertical=False)
     caption = (
-        "For each parameter, with one shade per chain: the traces, which should overlap; each chain's ranks, which should "
-        f"be flat; and the autocorrelation, which should fall to 0 soon.{' Crosses mark divergences.' * bool(diverging.any())}"
+        "For each parameter, with one shade per chain: the traces, which should overlap; "
+        "each chain's ranks, which should "
+        "be flat; and the autocorrelation, which should fall to 0 "
+        f"soon.{' Crosses mark divergences.' * bool(diverging.any())}"
     )
     album.add("chains", sheet, caption, f"Trace, rank and autocorrelation plots of {joined(rank_counts)}")

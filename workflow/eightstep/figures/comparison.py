@@ -35,5 +35,7 @@ def draw_pareto_k(album: Album, by_model: Mapping[str, Array], limit: float, col
         cloud(axes, np.arange(1, len(k) + 1), k, colours[name])
         axes.plot(np.flatnonzero(k > limit) + 1, k[k > limit], "^", color=colours[name], markersize=4)
         reference(axes, limit, vertical=False)
-    caption = f"Each row's Pareto k. Above {limit:.2g}, a row is too influential for importance sampling, and needs a refit."
+    caption = (
+        f"Each row's Pareto k. Above {limit:.2g}, a row is too influential for importance sampling, and needs a refit."
+    )
     album.add("pareto_k", sheet, caption, f"Pareto k by row for {joined(names)}")

@@ -12,7 +12,14 @@ from eightstep.wording import joined
 
 
 def draw_curves(
-    album: Album, curves: list[Curve], frame: pd.DataFrame, y: Array, outcome: str, binary: bool, units: Units, predictive: bool
+    album: Album,
+    curves: list[Curve],
+    frame: pd.DataFrame,
+    y: Array,
+    outcome: str,
+    binary: bool,
+    units: Units,
+    predictive: bool,
 ) -> None:
     count = sum(len(curve.bands) for curve in curves)
     sheet = Sheet(count, 2 if count < 5 else 3, 3.0 if count == 1 else 2.4)
@@ -24,15 +31,29 @@ def draw_curves(
             scatter(axes, frame[curve.predictor][chosen], y[chosen], binary=binary)
             low, high = band.predictive_interval if predictive else band.mean_interval
             if curve.continuous:
-                axes.fill_between(x, low, high, color=album.colour, alpha=0.2 if predictive else 0.35, linewidth=0, zorder=2)
+                axes.fill_between(
+                    x, low, high, color=album.colour, alpha=0.2 if predictive else 0.35, linewidth=0, zorder=2
+                )
             else:
-                axes.vlines(x, low, high, color=album.colour, linewidth=2.5, zorder=3)
-            axes.plot(x, band.middle, "-" if curve.continuous else "D", color=album.colour, zorder=3)
+                axes.bar(x, high - low, 0.5, low, color=album.colour, alpha=0.35, zorder=2)
+                axes.use_sticky_edges = False
+            axes.plot(
+                x,
+                band.middle,
+                "-" if curve.continuous else "_",
+                color=album.colour,
+                markersize=18,
+                markeredgewidth=2,
+                zorder=3,
+            )
     limits = np.array([axes.get_ylim() for axes in sheet.figure.axes])
     for axes in sheet.figure.axes:
         axes.set_ylim(limits.min(), limits.max())
     band_name = "the 95% predictive band, which should hold about 95% of new cases" if predictive else "its 95% band"
-    held = " Other predictors are at their means or commonest levels, but the data are not adjusted." * any(curve.held for curve in curves)
+    held = " Other predictors are at their means or commonest levels, but the data are not adjusted." * any(
+        curve.held for curve in curves
+    )
+    held += " The curve is averaged over groups." * any(curve.over_groups for curve in curves)
     caption = f"The regression with {band_name}.{' Black points are observed shares.' * binary}{held}"
     alt = f"{outcome} against {joined(curve.predictor for curve in curves)}, with the fitted curve and {band_name}"
     album.add("predictive_band" if predictive else "regression", sheet, caption, alt)

@@ -18,10 +18,17 @@ from eightstep.wording import significant
 MOST_POINTS = 3000
 
 
-def histogram(axes: Axes, values: Array, colour: str, span: tuple[float, float] | None = None) -> None:
+def histogram(axes: Axes, values: Array, colour: str, span: tuple[float, ...] | None = None) -> None:
     low, high = span or (values.min(), values.max())
-    whole = high - low < 60 and (values[:1000] == np.round(values[:1000])).all()
-    edges = np.arange(np.floor(low) - 0.5, high + 1) if whole else np.linspace(low, high if high > low else low + 1, 31)
+    distinct = np.unique(values[:2000][(values[:2000] >= low) & (values[:2000] <= high)])
+    whole = high - low < 60 and (distinct == np.round(distinct)).all()
+    step = 1 if whole else np.diff(distinct).min(initial=high - low)
+    # Bins that do not match the spacing of a few distinct values would show gaps.
+    edges = (
+        np.arange(distinct[0] - step / 2, high + step, step)
+        if step > (high - low) / 60
+        else np.linspace(low, high + (high == low), 31)
+    )
     counts = np.histogram(values, edges)[0]
     axes.fill_between(edges, np.append(counts, 0), step="post", color=colour, alpha=0.6, linewidth=0)
     axes.set_ylim(bottom=0)
@@ -61,20 +68,22 @@ def cloud(axes: Axes, x: Array, y: Array, colour: str = GREY) -> None:
     axes.use_sticky_edges = False
 
 
-def binned_means(axes: Axes, x: Array, y: Array, colour: str = INK, style: str = "o") -> None:
-    distinct, bins = np.unique(x, return_inverse=True)
-    if len(distinct) > 20:
+def binned_means(axes: Axes, x: Array, y: Array, levels: bool, style: str) -> None:
+    distinct, bins, sizes = np.unique(x, return_inverse=True, return_counts=True)
+    if not levels and (len(distinct) > 20 or sizes.min() < min(10, sizes.max() / 3)):
         bins = np.searchsorted(np.quantile(x, np.linspace(0, 1, int(np.clip(len(x) // 30, 3, 15)) + 1)[1:-1]), x)
     sizes = np.bincount(bins)
     means = [np.bincount(bins, values)[sizes > 0] / sizes[sizes > 0] for values in (x, y)]
-    axes.plot(*means, style, color=colour, markersize=4, zorder=4)
+    axes.plot(*means, style, color=INK, markersize=4, zorder=4)
 
 
-def scatter(axes: Axes, values: pd.Series, y: Array, colour: str = GREY, binary: bool = False, trend: bool = False) -> None:
+def scatter(
+    axes: Axes, values: pd.Series, y: Array, colour: str = GREY, binary: bool = False, trend: bool = False
+) -> None:
     """A yes/no outcome is shown as shares in bins, since its points would only form two lines."""
     x = values.cat.codes.to_numpy(float) if is_category(values) else values.to_numpy()
     if binary or trend:
-        binned_means(axes, x, y, style="o" if binary or is_category(values) else "o-")
+        binned_means(axes, x, y, is_category(values), "o" if binary or is_category(values) else "o-")
     if not binary:
         cloud(axes, x + np.random.default_rng(0).uniform(-0.2, 0.2, len(x)) if is_category(values) else x, y, colour)
     if is_category(values):
@@ -86,8 +95,8 @@ def interval_sheet(labels: Sequence[str], panels: int = 1) -> Sheet:
     return Sheet(panels, 1, 0.85 + 0.24 * len(labels), 0.3 + 0.068 * longest)
 
 
-def intervals(axes: Axes, middle: Any, low: Any, high: Any, colour: Any, shift: float = 0) -> None:
-    places = np.arange(len(middle)) + shift
+def intervals(axes: Axes, middle: Any, low: Any, high: Any, colour: Any) -> None:
+    places = np.arange(len(middle))
     axes.hlines(places, low, high, color=colour, linewidth=2)
     axes.scatter(middle, places, 26, colour, zorder=3)
 
@@ -106,9 +115,22 @@ def powers_of_ten(axis: Any) -> None:
     """Labels an axis that holds logarithms with the values themselves."""
     low, high = axis.get_view_interval()
     steps = [1, 2, 5] if high - low > 0.7 else [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8]
-    ticks = [place for power in range(int(low) - 1, int(high) + 2) for step in steps if low <= (place := power + np.log10(step)) <= high]
+    ticks = [
+        place
+        for power in range(int(low) - 1, int(high) + 2)
+        for step in steps
+        if low <= (place := power + np.log10(step)) <= high
+    ]
     if high - low > 2:
         axis.set_major_locator(MaxNLocator(3, integer=True))
     else:
-        axis.set_ticks(ticks if len(ticks) > 2 else np.log10([tick for tick in MaxNLocator(3).tick_values(10**low, 10**high) if tick > 0]))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: significant(10.0 ** min(value, 300), 4)))
+        axis.set_ticks(
+            ticks
+            if len(ticks) > 2
+            else np.log10([tick for tick in MaxNLocator(3).tick_values(10**low, 10**high) if tick > 0])
+        )
+    axis.set_major_formatter(
+        FuncFormatter(
+            lambda value, _: f"1e{value:.0f}" if abs(value) > 4 and value % 1 == 0 else significant(10.0**value, 4)
+        )
+    )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from eightstep.answers.effects import Effect
 from eightstep.arrays import Array
@@ -16,7 +17,7 @@ from eightstep.wording import joined, significant
 def draw_parameters(album: Album, draws: Mapping[str, Array], summary: pd.DataFrame, units: Mapping[str, str]) -> None:
     sheet, table = Sheet(len(draws), height=1.6), summary.set_index("parameter")
     for name, values in draws.items():
-        axes = sheet.panel(with_unit(name, units.get(name, "")), None)
+        axes = sheet.panel(units.get(name, ""), None, name)
         histogram(axes, values, album.colour, tuple(np.quantile(values, [0.0005, 0.9995])))
         axes.plot(table.loc[name, ["q2.5", "q97.5"]], [0, 0], color=INK, linewidth=3, clip_on=False)
     caption = "The posterior of each parameter. The black bar is its 95% interval."
@@ -28,7 +29,10 @@ def draw_effects(album: Album, name: str, effects: Mapping[str, Effect], scale: 
     labels = list(effects)[: 2 * MOST_PANELS]
     shown = [effects[label] for label in labels]
     is_ratio = shown[0].no_effect == 1
-    scaled = (lambda values: np.log10(np.clip(values, 1e-300, 1e300))) if is_ratio else np.asarray
+
+    def scaled(values: ArrayLike) -> Array:
+        return np.log10(np.clip(values, 1e-300, 1e300)) if is_ratio else np.asarray(values)
+
     middle, low, high = scaled([(effect.mean, effect.low, effect.high) for effect in shown]).T
     sheet = interval_sheet(labels)
     axes = sheet.panel(scale)
@@ -39,7 +43,14 @@ def draw_effects(album: Album, name: str, effects: Mapping[str, Effect], scale: 
     room = (right - left or 1) * (0.6 if priors else 0.05)
     axes.set_xlim(left - room, right + room)
     for place, ends in enumerate(priors):
-        axes.plot(np.clip(scaled(ends), left - room, right + room), [place] * 2, color=GREY, alpha=0.3, linewidth=9, solid_capstyle="butt")
+        axes.plot(
+            np.clip(scaled(ends), left - room, right + room),
+            [place] * 2,
+            color=GREY,
+            alpha=0.3,
+            linewidth=9,
+            solid_capstyle="butt",
+        )
     if is_ratio:
         powers_of_ten(axes.xaxis)
     row_labels(axes, labels)
@@ -57,10 +68,13 @@ def draw_groups(album: Album, estimates: pd.DataFrame, units: Mapping[str, str])
         axes.vlines(shown["rank"], shown["q2.5"], shown["q97.5"], color=album.colour, alpha=0.45, linewidth=1)
         axes.plot(shown["rank"], shown["mean"], "o", color=album.colour, markersize=3.5)
         reach = 1.5 * np.abs(shown[["q2.5", "q97.5"]].to_numpy()).max()
-        axes.plot(shown["rank"], shown["unpooled"].clip(-reach, reach), "x", color=INK, markersize=3.5, markeredgewidth=0.7)
+        axes.plot(
+            shown["rank"], shown["unpooled"].clip(-reach, reach), "x", color=INK, markersize=3.5, markeredgewidth=0.7
+        )
         reference(axes, 0, vertical=False)
     caption = (
-        "Each group's departure from the typical group, with its 95% interval. Crosses show about what the group's own rows "
+        "Each group's departure from the typical group, with its 95% interval. "
+        "Crosses show about what the group's own rows "
         "would give; the model shrinks those towards 0. Groups appear by rank, never by label."
     )
     album.add("groups", sheet, caption, f"Ranked effects of {joined(estimates['grouping'].unique())}")

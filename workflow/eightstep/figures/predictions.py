@@ -31,8 +31,13 @@ def draw_replicates(album: Album, replicates: Replicates, uniformity: Uniformity
         shown = f"the density of the data (black) over those of {len(replicates.replicated)} replicates"
     axes.set_ylim(bottom=0)
     uniformity_panel(sheet.panel("leave-one-out PIT", "ECDF − uniform", "Calibration"), uniformity, album.colour)
-    caption = f"Left: {shown}. Right: the {'randomised ' * discrete}LOO-PIT curve, which stays in its band if predictions are calibrated."
-    album.add("replicates", sheet, caption, f"Observed and replicated distributions of {outcome}, and the LOO-PIT curve")
+    caption = (
+        f"Left: {shown}. Right: the {'randomised ' * discrete}LOO-PIT curve, "
+        "which stays in its band if predictions are calibrated."
+    )
+    album.add(
+        "replicates", sheet, caption, f"Observed and replicated distributions of {outcome}, and the LOO-PIT curve"
+    )
 
 
 def draw_statistics(album: Album, replicates: Replicates, outcome: str) -> None:
@@ -43,17 +48,23 @@ def draw_statistics(album: Album, replicates: Replicates, outcome: str) -> None:
         axes = sheet.panel("" if name.startswith("share") else outcome, None, name)
         against_observed(axes, statistic.simulated, statistic.observed, album.colour, span)
     caption = "Statistics of the replicates. The black line, the observed value, should lie among them."
-    album.add("statistics", sheet, caption, f"Histograms of the replicated {joined(replicates.statistics)} of {outcome}")
+    album.add(
+        "statistics", sheet, caption, f"Histograms of the replicated {joined(replicates.statistics)} of {outcome}"
+    )
 
 
 def draw_calibration(album: Album, result: Classification, uniformity: Uniformity, outcome: str) -> None:
     sheet, bins = Sheet(2, 2, 2.7), result.bins
-    axes = sheet.panel("leave-one-out probability", f"observed {outcome}", f"AUC {result.auc:.2f}, Brier score {result.brier:.3f}")
+    axes = sheet.panel(
+        "leave-one-out probability", f"observed {outcome}", f"AUC {result.auc:.2f}, Brier score {result.brier:.3f}"
+    )
     error = 2 * np.sqrt(bins["predicted"] * (1 - bins["predicted"]) / bins["rows"])
     axes.errorbar(bins["predicted"], bins["observed"], error, fmt="o", color=album.colour, markersize=5)
     ends = bins["predicted"].agg(["min", "max"])
     axes.plot(ends, ends, "--", color=INK, linewidth=0.7)
-    uniformity_panel(sheet.panel("randomised leave-one-out PIT", "ECDF − uniform", "Calibration"), uniformity, album.colour)
+    uniformity_panel(
+        sheet.panel("randomised leave-one-out PIT", "ECDF − uniform", "Calibration"), uniformity, album.colour
+    )
     caption = (
         "Left: observed shares, ± 2 standard errors, in bins of rising risk; they should follow the diagonal. "
         "Right: the LOO-PIT curve, which should stay in its band."
@@ -67,5 +78,8 @@ def draw_residuals(album: Album, z: Array, against: Mapping[str, pd.Series]) -> 
         axes = sheet.panel(label, "residual (sds)")
         scatter(axes, values, z, album.colour, trend=True)
         reference(axes, 0, vertical=False)
-    caption = "Leave-one-out residuals, as normal scores. Their means (black) should stay near 0, and their spread should be even."
+    caption = (
+        "Leave-one-out residuals, as normal scores. Their means (black) should stay near 0, "
+        "and their spread should be even."
+    )
     album.add("residuals", sheet, caption, f"Residuals against {joined(against)}")

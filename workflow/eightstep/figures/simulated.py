@@ -29,30 +29,43 @@ def _spans_magnitudes(values: Array) -> bool:
     return bool(low >= 0 and high > 50 * max(middle, 0.1))
 
 
-def draw_prior_statistics(album: Album, by_priors: Mapping[str, Mapping[str, Statistic]], outcome: str, discrete: bool) -> None:
-    sheet, logged = Sheet(3 * len(by_priors), height=1.7), False
+def draw_prior_statistics(
+    album: Album, by_priors: Mapping[str, Mapping[str, Statistic]], outcome: str, discrete: bool
+) -> None:
+    sheet, logged = Sheet(sum(map(len, by_priors.values())), height=1.7), False
     for label, statistics in by_priors.items():
         for name, statistic in statistics.items():
             pooled = np.concatenate([other[name].simulated for other in by_priors.values()])
             simulated, observed = statistic.simulated, statistic.observed
             if wide := _spans_magnitudes(pooled):
                 floor = 0.1 if discrete else observed / 1e6 if observed > 0 else 1e-6
-                pooled, simulated, observed = (np.log10(np.maximum(values, floor)) for values in (pooled, simulated, observed))
+                pooled, simulated, observed = (
+                    np.log10(np.maximum(values, floor)) for values in (pooled, simulated, observed)
+                )
             low, high = np.quantile(pooled, [0.005, 0.995])
-            axes = sheet.panel(f"{name} of {outcome}", None, label)
+            axes = sheet.panel(outcome, None, f"{name}; {label}" if len(by_priors) > 1 else name)
             against_observed(axes, simulated, observed, album.colour, (min(low, observed), max(high, observed)))
             if wide:
                 logged = True
                 powers_of_ten(axes.xaxis)
     scale = f" Wide ranges are on a log scale{', with 0 drawn at 0.1' * discrete}." * logged
-    caption = f"The minimum, mean and maximum of tables simulated from the priors. The black line is the observed value.{scale}"
-    album.add("statistics", sheet, caption, f"Histograms of simulated statistics of {outcome} under {joined(by_priors)}")
+    caption = (
+        f"The {joined(statistics)} of tables simulated from the priors. The black line is the observed value.{scale}"
+    )
+    album.add(
+        "statistics", sheet, caption, f"Histograms of simulated statistics of {outcome} under {joined(by_priors)}"
+    )
 
 
-def draw_prior_curves(album: Album, by_priors: Mapping[str, Array], x: list[Any], predictor: str, outcome: str, y: Array) -> None:
+def draw_prior_curves(
+    album: Album, by_priors: Mapping[str, Array], x: list[Any], predictor: str, outcome: str, y: Array
+) -> None:
     sheet, pooled = Sheet(len(by_priors), 2, 2.4), np.hstack(list(by_priors.values()))
     wide = bool(_spans_magnitudes(pooled) and y.max() > 0)
-    scaled = (lambda values: np.log10(np.maximum(values, y.max() / 1e8))) if wide else np.asarray
+
+    def scaled(values: Array) -> Array:
+        return np.log10(np.maximum(values, y.max() / 1e8)) if wide else values
+
     low, high = np.quantile(scaled(pooled), [0.01, 0.99])
     observed = scaled(np.array([y[y > 0].min() if wide else y.min(), y.max()]))
     for label, curves in by_priors.items():
@@ -64,7 +77,10 @@ def draw_prior_curves(album: Album, by_priors: Mapping[str, Array], x: list[Any]
             level_ticks(axes, x)
         if wide:
             powers_of_ten(axes.yaxis)
-    caption = "Regression curves drawn from the priors, with other predictors at typical values. The grey band is the observed range."
+    caption = (
+        "Regression curves drawn from the priors, with other predictors at typical values. "
+        "The grey band is the observed range."
+    )
     album.add("curves", sheet, caption, f"Prior curves of {outcome} against {predictor} under {joined(by_priors)}")
 
 
@@ -73,10 +89,13 @@ def draw_recovery(album: Album, table: pd.DataFrame) -> None:
     labels = list(shown["parameter"])
     sheet = interval_sheet(labels)
     axes = sheet.panel("estimate − known value (posterior sds)")
-    intervals(axes, *((shown[column] - shown["truth"]) / shown["sd"] for column in ("mean", "q2.5", "q97.5")), album.colour)
+    middle, low, high = ((shown[column] - shown["truth"]) / shown["sd"] for column in ("mean", "q2.5", "q97.5"))
+    intervals(axes, middle, low, high, album.colour)
     reference(axes, 0)
     row_labels(axes, labels)
-    caption = "A fit to data simulated from known parameters. About 19 in 20 of these 95% intervals should cross the line."
+    caption = (
+        "A fit to data simulated from known parameters. About 19 in 20 of these 95% intervals should cross the line."
+    )
     album.add("recovery", sheet, caption, f"Intervals of {joined(labels)} around their known values")
 
 
@@ -91,5 +110,7 @@ def draw_ranks(album: Album, model: str, curves: Mapping[str, Uniformity]) -> No
     sheet = Sheet(len(names))
     for name in names:
         uniformity_panel(sheet.panel("rank of the known value", "ECDF − uniform", name), curves[name], album.colour)
-    caption = f"{model}: the ranks of known values among posterior draws. A calibrated fit keeps every curve inside its band."
+    caption = (
+        f"{model}: the ranks of known values among posterior draws. A calibrated fit keeps every curve inside its band."
+    )
     album.add(model, sheet, caption, f"ECDF differences with simultaneous bands for {joined(names)}")

@@ -82,7 +82,9 @@ def basis_columns(node: Node, scope: Scope) -> Array:
         options = {}
         for place, argument in enumerate(node.parts[1:]):
             named = argument.kind == "keyword"
-            name, value = (argument.value, argument.parts[0]) if named else ([*names, "?"][min(place, len(names))], argument)
+            name, value = (
+                (argument.value, argument.parts[0]) if named else ([*names, "?"][min(place, len(names))], argument)
+            )
             if name not in names:
                 raise UserError(f"{node.value}() does not take '{argument}'. {suggestion(name, names)}")
             if value.kind != "number" or not value.value.isdigit() or not 1 <= int(value.value) <= largest:

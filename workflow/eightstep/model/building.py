@@ -54,7 +54,9 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data) -> R
         spread_terms,
         fixed=LinearPart.learn(formula.fixed, frame, chooser),
         spread=LinearPart.learn(spread_terms, frame, chooser, spread=True) if spread_terms else None,
-        groups=sorted((GroupPart.learn(term, frame, chooser) for term in formula.groups), key=lambda group: len(group.levels)),
+        groups=sorted(
+            (GroupPart.learn(term, frame, chooser) for term in formula.groups), key=lambda group: len(group.levels)
+        ),
         auxiliary=[chooser.auxiliary(name) for name in family.parameters],
         learned=learned,
         matched_terms=chooser.matched,
@@ -65,7 +67,9 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data) -> R
 
 def _check_options(candidate: Candidate, formula: Formula, family: Family) -> None:
     if formula.log_scale and (family.link is not IDENTITY or family.logs_outcome):
-        raise UserError(f"the {family.name} family takes the outcome as it is. Write {formula.outcome}, not {formula.left}.")
+        raise UserError(
+            f"the {family.name} family takes the outcome as it is. Write {formula.outcome}, not {formula.left}."
+        )
     if family.needs_trials and not candidate.trials:
         raise UserError(f"the {family.name} family needs 'trials: COLUMN'. For a yes/no outcome use family: bernoulli.")
     if candidate.trials and not family.needs_trials:
@@ -80,4 +84,6 @@ def _check_identified(model: Regression, rows: int) -> None:
         raise UserError(f"the parameter {name} is in the model twice")
     for group in model.groups:
         if len(group.levels) == rows and "sigma" in model.family.parameters:
-            raise UserError(f"each group of '{group.term.label}' has one row, so its effects cannot be told from the residuals")
+            raise UserError(
+                f"each group of '{group.term.label}' has one row, so its effects cannot be told from the residuals"
+            )

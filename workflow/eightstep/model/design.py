@@ -19,7 +19,18 @@ from eightstep.model.bases import BASES, basis_columns
 from eightstep.model.formula import Term, Terms
 
 _RESERVED = {"Intercept", "sigma", "nu", "shape"}
-_IDENTIFIER_WORDS = {"id", "mrn", "name", "patient", "subject", "participant", "patientid", "subjectid", "subjid", "usubjid"}
+_IDENTIFIER_WORDS = {
+    "id",
+    "mrn",
+    "name",
+    "patient",
+    "subject",
+    "participant",
+    "patientid",
+    "subjectid",
+    "subjid",
+    "usubjid",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ class Design:
         factors = dict.fromkeys(factor for term in terms.terms for factor in term)
         levels: dict[Node, list[str]] = {}
         labels = {factor: _learn_factor(factor, scope, levels) for factor in factors}
-        present = {frozenset(term) for term in terms.terms} | ({frozenset()} if terms.intercept else set())
+        present = {frozenset(term) for term in [*terms.terms, *[()] * terms.intercept]}
         coded, names = ([Coded((), (), range(1))], ["Intercept"]) if terms.intercept else ([], [])
         for term in terms.terms:
             full = tuple(factor not in levels or frozenset(term) - {factor} not in present for factor in term)
@@ -108,7 +119,9 @@ def _learn_factor(factor: Node, scope: Scope, levels: dict[Node, list[str]]) -> 
     if values.dtype.kind == "M":
         raise UserError(date_advice(factor))
     if values.nunique() < 2:
-        raise UserError(f"the predictor '{factor.label}' is constant: it has one value in all {len(values):,} rows used")
+        raise UserError(
+            f"the predictor '{factor.label}' is constant: it has one value in all {len(values):,} rows used"
+        )
     if values.dtype.kind == "f":
         return [label]
     levels[factor] = list(to_category(values).cat.remove_unused_categories().cat.categories)

@@ -61,14 +61,21 @@ class Distribution:
         centre_digits = 3
         if self.kind in REAL and abs(self.arguments[-2]) > self.arguments[-1]:
             centre_digits += int(math.log10(abs(self.arguments[-2]) / self.arguments[-1]))
-        written = [f"{value:g}" if float(f"{value:g}") == value else significant(value, centre_digits) for value in self.arguments]
+        written = [
+            f"{value:g}" if float(f"{value:g}") == value else significant(value, centre_digits)
+            for value in self.arguments
+        ]
         return f"{self.kind}({', '.join(text.replace(',', '') for text in written)})"
 
 
-def parse_distribution(source: str, allowed: tuple[str, ...], constants: Mapping[str, float], lower: float) -> Distribution:
+def parse_distribution(
+    source: str, allowed: tuple[str, ...], constants: Mapping[str, float], lower: float
+) -> Distribution:
     node = parse(source)
     if not node.is_call(*_KINDS):
-        raise UserError(f"'{source}' is not a known distribution, such as normal(0, 1). {suggestion(node.value, allowed)}")
+        raise UserError(
+            f"'{source}' is not a known distribution, such as normal(0, 1). {suggestion(node.value, allowed)}"
+        )
     if node.value not in allowed:
         raise UserError(f"{node.value} does not cover this parameter's range. Use {listing(allowed)}.")
     names = _KINDS[node.value][0]

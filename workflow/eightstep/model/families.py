@@ -139,12 +139,20 @@ _TABLE = [
         _student_log_density,
         cdf=lambda y, eta, given: special.stdtr(given["nu"], (y - eta) / given["sigma"]),
         simulate=lambda rng, eta, given: eta + given["sigma"] * rng.standard_t(given["nu"], eta.shape),
-        score=lambda y, eta, given: (given["nu"] + 1) * (y - eta) / (given["nu"] * given["sigma"] ** 2 + (y - eta) ** 2),
+        score=lambda y, eta, given: (
+            (given["nu"] + 1) * (y - eta) / (given["nu"] * given["sigma"] ** 2 + (y - eta) ** 2)
+        ),
         information=lambda eta, given: (given["nu"] + 1) / ((given["nu"] + 3) * given["sigma"] ** 2),
         parameters=("sigma", "nu"),
         remedies={"skew": "lognormal"},
     ),
-    replace(_GAUSSIAN, name="lognormal", logs_outcome=True, support=_POSITIVE, remedies={"skew": "gamma", "tails": "student_t"}),
+    replace(
+        _GAUSSIAN,
+        name="lognormal",
+        logs_outcome=True,
+        support=_POSITIVE,
+        remedies={"skew": "gamma", "tails": "student_t"},
+    ),
     Family(
         "gamma",
         3,

@@ -21,7 +21,9 @@ def event_level(values: pd.Series, declared: bool) -> str | None:
         return None
     levels = list(values.cat.categories)
     if len(levels) > 2:
-        raise UserError(f"the outcome '{name}' is a category with {len(levels)} levels. It must be a number, or have two.")
+        raise UserError(
+            f"the outcome '{name}' is a category with {len(levels)} levels. It must be a number, or have two."
+        )
     if declared:
         return str(levels[1])
     if {truth(level) for level in levels} != {False, True}:
@@ -54,5 +56,7 @@ def check_support(values: pd.Series, y: Array, trials: Array, family: Family, lo
 def trial_counts(values: pd.Series) -> Array:
     bad = ~((values >= 1) & (values == values.round())) if values.dtype.kind == "f" else values.notna()
     if bad.any():
-        raise UserError(f"trials: '{values.name}' is {values[bad.idxmax()]} in row {bad.idxmax()}, not a whole number above 0")
+        raise UserError(
+            f"trials: '{values.name}' is {values[bad.idxmax()]} in row {bad.idxmax()}, not a whole number above 0"
+        )
     return values.to_numpy(float)

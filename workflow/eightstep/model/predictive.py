@@ -57,6 +57,10 @@ class FamilyPredictive:
         return self.response() * self.given["trials"] if self.family.needs_trials else self.response()
 
     def simulate(self, rng: np.random.Generator) -> Array:
-        eta = self.eta + np.sqrt(self.variance) * rng.standard_normal(self.eta.shape) if np.any(self.variance) else self.eta
+        eta = (
+            self.eta + np.sqrt(self.variance) * rng.standard_normal(self.eta.shape)
+            if np.any(self.variance)
+            else self.eta
+        )
         values = self.family.simulate(rng, eta, self.given)
         return self.log_scale.inverse(values) if self.log_scale else values

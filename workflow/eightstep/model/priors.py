@@ -43,7 +43,9 @@ class PriorChooser:
     unit: float
     matched: set[str] = field(default_factory=set)
 
-    def given(self, key: str | None, *names: str, allowed: tuple[str, ...], lower: float = -math.inf) -> tuple[Distribution, str] | None:
+    def given(
+        self, key: str | None, *names: str, allowed: tuple[str, ...], lower: float = -math.inf
+    ) -> tuple[Distribution, str] | None:
         """The user's prior from `terms` under the first of these names, or else from `key`."""
         entries = {_normalised(name): name for name in self.settings.terms}
         found = [entries[_normalised(name)] for name in names if _normalised(name) in entries]
@@ -53,9 +55,13 @@ class PriorChooser:
             return None
         place = f"priors.terms.{found[0]}" if found else f"priors.{key}"
         with located(place):
-            return parse_distribution(source, allowed, {"outcome_mean": self.centre, "outcome_sd": self.unit}, lower), place
+            return parse_distribution(
+                source, allowed, {"outcome_mean": self.centre, "outcome_sd": self.unit}, lower
+            ), place
 
-    def coefficients(self, design: Design, centring: Centring, origin: float, spread: bool = False) -> tuple[list[Prior], Array]:
+    def coefficients(
+        self, design: Design, centring: Centring, origin: float, spread: bool = False
+    ) -> tuple[list[Prior], Array]:
         """The priors, and the matrix from coefficients in the centred basis to what each prior is about."""
         prefix, unit = ("sigma_", 1 / WIDTH) if spread else ("", self.unit)
         if not centring.constant.any():
@@ -70,7 +76,8 @@ class PriorChooser:
                 given = self.given(key, name, prefix + term_label(term.factors), allowed=REAL)
                 default = Distribution("normal", (origin if constant else 0.0, WIDTH * unit / centring.scales[column]))
                 if not term.factors:
-                    priors.append(Prior(name, *(given or (default, None)), "with the predictors at their averages"))
+                    distribution, source = given or (default, None)
+                    priors.append(Prior(name, distribution, source, "with the predictors at their averages"))
                 elif given:
                     targets[column] = reported[column]
                     priors.append(Prior(name, *given, _where_reported(term, design, partners), per, partners))
@@ -89,7 +96,8 @@ class PriorChooser:
 
     def group_sd(self, name: str, scale: float, per: tuple[str, ...]) -> Prior:
         default = Distribution("normal", (0, WIDTH * self.unit / scale), 0)
-        return Prior(name, *(self.given("group_sd", name, allowed=POSITIVE, lower=0) or (default, None)), per=per)
+        distribution, source = self.given("group_sd", name, allowed=POSITIVE, lower=0) or (default, None)
+        return Prior(name, distribution, source, per=per)
 
     def correlation(self, group: str) -> Prior:
         given = self.given("correlation", allowed=("lkj",))
@@ -110,6 +118,8 @@ def _numeric_partners(term: Coded, design: Design) -> tuple[str, ...]:
 
 
 def _where_reported(term: Coded, design: Design, numeric: tuple[str, ...]) -> str:
-    references = [f"{factor.label} is {design.levels[factor][0]}" for factor in _partners(term, design) if factor in design.levels]
+    references = [
+        f"{factor.label} is {design.levels[factor][0]}" for factor in _partners(term, design) if factor in design.levels
+    ]
     conditions = [f"{label} is 0" for label in numeric] + references
     return "where " + " and ".join(conditions) if conditions else ""

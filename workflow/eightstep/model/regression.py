@@ -11,7 +11,7 @@ from eightstep.data.expressions import Scope, numbers
 from eightstep.model.distributions import draw_correlation_factors
 from eightstep.model.families import Family
 from eightstep.model.formula import Formula, LogScale, Terms
-from eightstep.model.links import bounded_exp
+from eightstep.model.links import IDENTITY, bounded_exp
 from eightstep.model.outcome import outcome_values, trial_counts
 from eightstep.model.parts import GroupPart, LinearPart
 from eightstep.model.predictive import FamilyPredictive
@@ -49,7 +49,11 @@ class Regression:
     @property
     def predictors(self) -> list[str]:
         varying = [column for group in self.groups for column in group.term.varying.columns]
-        return list(dict.fromkeys(self.formula.fixed.columns + varying + (self.spread_terms.columns if self.spread_terms else [])))
+        return list(
+            dict.fromkeys(
+                self.formula.fixed.columns + varying + (self.spread_terms.columns if self.spread_terms else [])
+            )
+        )
 
     @property
     def inputs(self) -> list[str]:
@@ -77,6 +81,11 @@ class Regression:
     @property
     def has_mean(self) -> bool:
         return not self.log_scale or self.family.least_squares
+
+    @property
+    def is_curved(self) -> bool:
+        """Whether the outcome's mean is anything but the linear predictor itself."""
+        return self.family.link is not IDENTITY or bool(self.log_scale)
 
     @property
     def compressible(self) -> bool:
@@ -121,10 +130,15 @@ class Regression:
 
     def prior_log_densities(self, draws: Draws) -> Array:
         """One row for each of `priors`, up to constants."""
-        values = [part.prior_targets @ own for part, own in zip(self.linear_parts, (draws.coefficients, draws.spread), strict=False)]
+        values = [
+            part.prior_targets @ own
+            for part, own in zip(self.linear_parts, (draws.coefficients, draws.spread), strict=False)
+        ]
         sds = [np.linalg.norm(factor, axis=1) for factor in draws.group_factors]
         targets = np.vstack([*values, *draws.auxiliary.values(), *sds])
-        densities = [prior.distribution.log_density(target) for prior, target in zip(self.priors, targets, strict=False)]
+        densities = [
+            prior.distribution.log_density(target) for prior, target in zip(self.priors, targets, strict=False)
+        ]
         for group, factor, sd in zip(self.groups, draws.group_factors, sds, strict=True):
             if group.correlation_prior:
                 log_determinant = 2 * np.log(np.einsum("iis->is", factor) / sd).sum(axis=0)
@@ -137,17 +151,27 @@ class Regression:
         def draw(prior: Prior, middle: float = 0.5) -> Array:
             return prior.distribution.quantile(middle + narrowing * (rng.random(count) - middle))
 
-        linear = [np.linalg.solve(part.prior_targets, [draw(prior) for prior in part.priors]) for part in self.linear_parts]
+        linear = [
+            np.linalg.solve(part.prior_targets, [draw(prior) for prior in part.priors]) for part in self.linear_parts
+        ]
         factors, effects = [], []
         for group in self.groups:
             factor = np.broadcast_to(np.eye(group.size), (count, group.size, group.size))
             if group.correlation_prior:
-                factor = draw_correlation_factors(group.size, group.correlation_prior.distribution.arguments[0], count, rng)
-            factors.append(np.moveaxis(factor, 0, -1) * np.array([draw(prior, 0.1) for prior in group.sd_priors])[:, None])
-            effects.append(np.einsum("ijs,gjs->gis", factors[-1], rng.standard_normal((len(group.levels), group.size, count))))
+                factor = draw_correlation_factors(
+                    group.size, group.correlation_prior.distribution.arguments[0], count, rng
+                )
+            factors.append(
+                np.moveaxis(factor, 0, -1) * np.array([draw(prior, 0.1) for prior in group.sd_priors])[:, None]
+            )
+            effects.append(
+                np.einsum("ijs,gjs->gis", factors[-1], rng.standard_normal((len(group.levels), group.size, count)))
+            )
         auxiliary = {prior.parameter: draw(prior) for prior in self.auxiliary}
         return Draws(linear[0], linear[1] if self.spread else np.empty((0, count)), auxiliary, factors, effects)
 
 
 def total_offset(formula: Formula, frame: pd.DataFrame, learned: dict[str, Any]) -> Array:
-    return sum((numbers(offset, Scope.of(frame, learned)).to_numpy() for offset in formula.offsets), np.zeros(len(frame)))
+    return sum(
+        (numbers(offset, Scope.of(frame, learned)).to_numpy() for offset in formula.offsets), np.zeros(len(frame))
+    )

@@ -51,7 +51,9 @@ class StoredPredictive:
         return self.log_lik.copy()
 
     def cdf_bounds(self) -> tuple[Array, Array]:
-        return self.y_rep < self.y, self.y_rep <= self.y
+        # With so many replicates, a value beyond them all is rare, not impossible.
+        margin = 0.5 / self.y_rep.shape[1]
+        return np.where(self.y_rep < self.y, 1 - margin, margin), np.where(self.y_rep <= self.y, 1 - margin, margin)
 
     def mean(self) -> Array:
         return self.y_rep
@@ -82,7 +84,11 @@ class UserProgram:
     @property
     def private_lengths(self) -> set[int]:
         """The lengths of what has one value per row, or per level of a large category."""
-        return {count for name, count in self.data.items() if name == "N" or (name.startswith("N_") and np.ndim(count) == 0 and count > 12)}
+        return {
+            count
+            for name, count in self.data.items()
+            if name == "N" or (name.startswith("N_") and np.ndim(count) == 0 and count > 12)
+        }
 
     @property
     def columns(self) -> list[str]:
@@ -109,9 +115,13 @@ def program_columns(signature: Signature, available: list[str]) -> list[str]:
     for name, declared in inputs.items():
         counts_levels = name.startswith("N_") and name[2:] in inputs and name not in available
         if name not in _SUPPLIED and name not in available and not counts_levels:
-            raise UserError(f"the data block declares '{name}', which is not a column. {suggestion(name, [*_SUPPLIED, *available])}")
+            raise UserError(
+                f"the data block declares '{name}', which is not a column. {suggestion(name, [*_SUPPLIED, *available])}"
+            )
         if declared["dimensions"] != _SUPPLIED.get(name, int(not counts_levels)):
-            raise UserError(f"'{name}' must be declared with {_SUPPLIED.get(name, int(not counts_levels))} dimension(s)")
+            raise UserError(
+                f"'{name}' must be declared with {_SUPPLIED.get(name, int(not counts_levels))} dimension(s)"
+            )
         if name not in _SUPPLIED and not counts_levels:
             columns.append(name)
     return columns
@@ -132,7 +142,9 @@ def build_user_program(
     if candidate.formula:
         formula = parse_formula(candidate.formula)
         if formula.log_scale or formula.groups or formula.offsets:
-            raise UserError("beside 'stan', the formula only names y and the columns of X: no log outcome, groups or offsets")
+            raise UserError(
+                "beside 'stan', the formula only names y and the columns of X: no log outcome, groups or offsets"
+            )
         matrix = Design.learn(formula.fixed, frame).matrix(frame)[:, int(formula.fixed.intercept) :]
         data |= {"X": matrix, "K": matrix.shape[1]}
         predictors = list(dict.fromkeys(formula.fixed.columns + predictors))

@@ -64,13 +64,18 @@ def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
 
 
 def _subject(question: Question, units: Units) -> str:
-    name, unit = question.predictor, units.of(question.predictor)
+    name = question.predictor
     if question.step:
-        subject = f"each extra {question.step:g} {unit or ('unit' if question.step == 1 else 'units')} of {name}"
+        step = f"{question.step:g}"
+        amount = units.amount(step, name).removeprefix("1 × ") if units.of(name) else "unit" if step == "1" else step
+        subject = f"each extra {amount} of {name}"
     else:
-        unit = "" if isinstance(question.end, str) or not unit else f" {unit}"
-        subject = f"{name} = {shown(question.end)}{unit}, compared with {shown(question.start)}{unit},"
-    return f"Where {question.condition}, {subject}" if question.condition else subject[0].upper() + subject[1:] if question.step else f"Having {subject}"
+        end, start = (
+            value if isinstance(value, str) else units.amount(shown(value), name)
+            for value in (question.end, question.start)
+        )
+        subject = f"having {name} = {end}, compared with {start},"
+    return f"Where {question.condition}, {subject}" if question.condition else subject[0].upper() + subject[1:]
 
 
 def _quantity(model: Regression, scale: str) -> str:
@@ -90,9 +95,14 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     quantity = _quantity(model, effect.scale)
     if effect.scale != "difference":
         return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
-    direction, interval = ("an increase", "95% interval") if effect.mean >= 0 else ("a decrease", "95% interval of the change")
+    direction, interval = (
+        ("an increase", "95% interval") if effect.mean >= 0 else ("a decrease", "95% interval of the change")
+    )
     size = found.value.removeprefix("−") + _unit(effect, model, units)
-    return f"{direction} of {size} in {'the ' * (model.family.quantity == 'probability')}{quantity} ({interval} {found.interval})"
+    return (
+        f"{direction} of {size} in {'the ' * (model.family.quantity == 'probability')}{quantity} ({interval} "
+        f"{found.interval})"
+    )
 
 
 def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
@@ -104,10 +114,12 @@ def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:
         details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")
-    margins = [f"{side} {value:g}".replace("-", "−") for side, value in (("above", question.above), ("below", question.below)) if value is not None]
-    if margins:
-        unit = " (as a probability)" if _in_points(difference, model) else _unit(difference, model, units)
-        details.append(f"The probability that the difference is {joined(margins)}{unit} is {probability(difference.p_margin)}.")
+    factor, limits = 100 if _in_points(difference, model) else 1, {"above": question.above, "below": question.below}
+    if margins := [
+        f"{side} {factor * value:g}".replace("-", "−") for side, value in limits.items() if value is not None
+    ]:
+        margin = joined(margins) + _unit(difference, model, units)
+        details.append(f"The probability that the difference is {margin} is {probability(difference.p_margin)}.")
     return details
 
 
@@ -116,25 +128,42 @@ def _topic(question: Question) -> tuple[bool, str, str]:
 
 
 def answers(results: Results) -> list[Answer]:
-    """The user's contrasts first. Each has the primary model's sentence, and every candidate's estimate."""
+    """What the user asked for comes first. Each has the primary model's sentence, and every candidate's estimate."""
     units, primary = results.units, results.primary
     topics: dict[tuple[bool, str, str], list[tuple[ModelResults, Effect]]] = {}
     for own in {primary.name: primary, **results.models}.values():
         for effect in own.effects:
             topics.setdefault(_topic(effect.question), []).append((own, effect))
     found = []
-    for _, entries in sorted(topics.items(), key=lambda topic: not topic[0][0]):
+    for _, entries in sorted(topics.items(), key=lambda topic: not (topic[0][0] or results.config.focus)):
         first, question = entries[0][0], entries[0][1].question
         leading = {own.name: effect.scale for own, effect in reversed(entries)}
         mixed = len(set(leading.values())) > 1  # Every family has differences, so those can stand side by side.
-        table = [estimate(effect, own, units) for own, effect in entries if effect.scale == ("difference" if mixed else leading[own.name])]
+        table = [
+            estimate(effect, own, units)
+            for own, effect in entries
+            if effect.scale == ("difference" if mixed else leading[own.name])
+        ]
         overall = [effect for own, effect in entries if own is first and effect.question == question]
         if first is primary:
             lead = f"{_subject(question, units)} is associated with {_phrase(overall[0], first, units)}."
             found.append(Answer(units.question(question), lead, _details(overall, first, units), table))
         else:
-            reason = "failed" if primary.failed else f"lacks {question.predictor}" if primary.regression else "is a Stan program of your own"
-            found.append(Answer(units.question(question), "", [f"The primary model {reason}, so only other candidates answer this."], table))
+            reason = (
+                "failed"
+                if primary.failed
+                else f"lacks {question.predictor}"
+                if primary.regression
+                else "is a Stan program of your own"
+            )
+            found.append(
+                Answer(
+                    units.question(question),
+                    "",
+                    [f"The primary model {reason}, so only other candidates answer this."],
+                    table,
+                )
+            )
     return found
 
 
@@ -145,10 +174,14 @@ def scope(own: ModelResults) -> str:
         return ""
     notes = ["These are associations, and need not be causes."]
     if model.groups:
-        notes.append(f"Answers are for the population, in which each {model.groups[-1].term.label} counts once, not for a typical one.")
+        unit = model.groups[-1].term.label
+        notes.append(
+            f"Differences and {'risk ' * (model.family.quantity == 'probability')}ratios are for the "
+            f"population, in which each {unit} counts once, not for a typical {unit}."
+        )
     if any(effect.scale == "odds_ratio" for effect in own.effects):
-        notes.append(f"Odds ratios are the exception: they are conditional, comparing cases alike in the other predictors{' and in their group' * bool(model.groups)}."
-                     if model.groups else "Odds ratios are conditional: they compare cases that are alike in the other predictors.")
+        alike = "in the other predictors" + ", within one group" * bool(model.groups)
+        notes.append(f"Odds ratios are conditional: they compare cases that are alike {alike}.")
     if model.formula.offsets:
         notes.append("Differences are at the rows' own offsets.")
     if not model.has_mean:

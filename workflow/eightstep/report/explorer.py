@@ -25,5 +25,13 @@ def explorer_data(results: Results) -> list[dict[str, Any]]:
         parameters = [{"name": name, **_packed(values[:, kept])} for name, values in own.traces.items()]
         divergent = np.flatnonzero(own.diverging[:, kept]).tolist()
         if parameters:
-            models.append({"name": own.name, "colour": own.colour, "chains": own.settings.chains, "parameters": parameters, "divergent": divergent})
+            models.append(
+                {
+                    "name": own.name,
+                    "colour": own.colour,
+                    "chains": own.settings.chains,
+                    "parameters": parameters,
+                    "divergent": divergent,
+                }
+            )
     return models

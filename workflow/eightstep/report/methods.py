@@ -9,16 +9,23 @@ from eightstep.wording import counted, joined
 def _model(own: ModelResults) -> list[str]:
     model = own.regression
     if model is None:
-        return [f"The primary model of {own.model.outcome} was the {own.description}, which states its likelihood and priors."]
+        return [
+            f"The primary model of {own.model.outcome} was the {own.description}, "
+            "which states its likelihood and priors."
+        ]
     link = model.family.link.name or "identity"
-    priors = [f"{row['prior']} for {row['parameter']}" + f" ({row['applies']})" * bool(row["applies"]) for _, row in own.priors.iterrows()]
+    priors = [
+        f"{row['prior'].replace(', above', ' truncated below at')} for {row['parameter']}"
+        + f" ({row['applies']})" * bool(row["applies"])
+        for _, row in own.priors.iterrows()
+    ]
     defaults = sum(prior.key is None for prior in model.priors)
     origin = "All were" if defaults == len(priors) else "The others were" if defaults else ""
     return [
         f"The primary model was a Bayesian regression with the {link} link: {own.description}."
         + f" The event was {model.outcome} = {model.event}." * (model.event is not None),
         f"Its priors were {joined(priors, 12)}.",
-        f"{counted(len(priors) - defaults, 'prior')} were set by the analyst." if 0 < defaults < len(priors) else "",
+        f"The analyst set {counted(len(priors) - defaults, 'prior')}." if 0 < defaults < len(priors) else "",
         f"{origin} weakly informative defaults, scaled to the data." if origin else "",
     ]
 
@@ -34,7 +41,11 @@ def _checks(own: ModelResults) -> list[str]:
     }
     used = [name for check, name in names.items() if check in done]
     outcome = "The checks raised these points." if own.warnings else "No check raised a warning."
-    return [f"The model was checked by {joined(used)}." * bool(used), outcome, *(finding.message for finding in own.warnings)]
+    return [
+        f"The model was checked by {joined(used)}." * bool(used),
+        outcome,
+        *(finding.message for finding in own.warnings),
+    ]
 
 
 def methods(results: Results) -> str:
@@ -46,13 +57,21 @@ def methods(results: Results) -> str:
     sentences = [
         rows_used(results),
         *_model(own),
-        f"The posterior was sampled by NUTS in CmdStan {versions['CmdStan']}, through eightstep {versions['eightstep']}, with "
-        f"{settings.chains} chains of {settings.draws:,} draws after {settings.warmup:,} warm-up iterations (seed {settings.seed}).",
+        f"The posterior was sampled by NUTS in CmdStan {versions['CmdStan']}, "
+        f"through eightstep {versions['eightstep']}, with "
+        f"{settings.chains} chains of {settings.draws:,} draws after {settings.warmup:,} warm-up iterations "
+        f"(seed {settings.seed}).",
         f"The largest R-hat was {state.r_hat.value:.3f}, the smallest bulk and tail effective sample sizes were "
-        f"{state.ess_bulk.value:,.0f} and {state.ess_tail.value:,.0f}, and {state.divergent or 'no'} transitions diverged.",
-        "Estimates are posterior means with 95% equal-tailed credible intervals; effects are averaged over the observed rows.",
+        f"{state.ess_bulk.value:,.0f} and {state.ess_tail.value:,.0f}, "
+        f"and {state.divergent or 'no'} transitions diverged.",
+        "Estimates are posterior means with 95% equal-tailed credible intervals; "
+        "effects are averaged over the observed rows.",
         *_checks(own),
     ]
     if len(comparison.ranking) > 1:
-        sentences += [f"{len(comparison.ranking)} candidates were compared by {validation}: {best_model(results)}", "That ranking did not choose the primary model."]
+        sentences += [
+            f"The {len(comparison.ranking)} candidates were compared by {validation}.",
+            best_model(results),
+            "That ranking did not choose the primary model.",
+        ]
     return " ".join(filter(None, sentences))

@@ -21,4 +21,6 @@ def without_identifiers(config: Config, groups: Collection[str]) -> Config:
         "derive": {name: hidden(source) for name, source in data.derive.items()},
         "levels": {name: ["(hidden)"] if identifies(name) else levels for name, levels in data.levels.items()},
     }
-    return config.model_copy(update={"data": data.model_copy(update={key: value for key, value in changes.items() if value})})
+    return config.model_copy(
+        update={"data": data.model_copy(update={key: value for key, value in changes.items() if value})}
+    )

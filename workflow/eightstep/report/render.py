@@ -58,5 +58,7 @@ def render_report(results: Results) -> str:
         tables=tables,
         methods=methods(results),
         explorer=explorer_data(results),
-        config=yaml.safe_dump(results.config.model_dump(exclude_unset=True, by_alias=True), sort_keys=False, allow_unicode=True),
+        config=yaml.safe_dump(
+            results.config.model_dump(exclude_unset=True, by_alias=True), sort_keys=False, allow_unicode=True
+        ),
     )

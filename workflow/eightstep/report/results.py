@@ -38,6 +38,7 @@ class ModelResults:
     model: Model
     equations: list[str]
     priors: pd.DataFrame
+    prior_sets: pd.DataFrame
     settings: Settings
     convergence: Convergence
     traces: dict[str, Array]

@@ -16,23 +16,39 @@ def _fixed(value: float, decimals: int) -> str:
 
 
 def kept_and_dropped(selection: Selection) -> pd.DataFrame:
-    rows = [(name, *(f"{mean:.0%}" if is_share else significant(mean, 4) for mean in means)) for name, *means, is_share in selection.kept_and_dropped]
+    rows = [
+        (name, *(f"{mean:.0%}" if is_share else significant(mean, 4) for mean in means))
+        for name, *means, is_share in selection.kept_and_dropped
+    ]
     return pd.DataFrame(rows, columns=["mean or share", "kept rows", "dropped rows"])
 
 
 def sampling(results: Results) -> pd.DataFrame:
     settings = {name: own.settings for name, own in results.models.items()}
-    rows = [(name, s.chains, f"{s.warmup:,}", f"{s.draws:,}", f"{s.adapt_delta:g}", s.seed) for name, s in settings.items()]
+    rows = [
+        (name, s.chains, f"{s.warmup:,}", f"{s.draws:,}", f"{s.adapt_delta:g}", s.seed) for name, s in settings.items()
+    ]
     return pd.DataFrame(rows, columns=["model", "chains", "warm-up", "draws per chain", "adapt_delta", "seed"])
 
 
 def convergence(results: Results) -> pd.DataFrame:
     states = {name: own.convergence for name, own in results.models.items()}
     rows = [
-        (name, _fixed(c.r_hat.value, 3), _fixed(c.ess_bulk.value, 0), _fixed(c.ess_tail.value, 0), c.divergent, c.at_max_depth, _fixed(c.lowest_bfmi, 2), c.status)
+        (
+            name,
+            _fixed(c.r_hat.value, 3),
+            _fixed(c.ess_bulk.value, 0),
+            _fixed(c.ess_tail.value, 0),
+            c.divergent,
+            c.at_max_depth,
+            _fixed(c.lowest_bfmi, 2),
+            c.status,
+        )
         for name, c in states.items()
     ]
-    return pd.DataFrame(rows, columns=["model", "R-hat", "bulk ESS", "tail ESS", "divergences", "at largest depth", "E-BFMI", "verdict"])
+    return pd.DataFrame(
+        rows, columns=["model", "R-hat", "bulk ESS", "tail ESS", "divergences", "at largest depth", "E-BFMI", "verdict"]
+    )
 
 
 def parameters(own: ModelResults, results: Results) -> pd.DataFrame:
@@ -41,16 +57,36 @@ def parameters(own: ModelResults, results: Results) -> pd.DataFrame:
         name, error = row["parameter"], row["mcse_mean"]
         values = [to_precision(row[column], 2 * error) for column in ("mean", "sd", "q2.5", "q50", "q97.5")]
         sensitivity = _fixed(own.sensitivity["prior"].get(name, math.nan), 2) if len(own.sensitivity) else "–"
-        diagnostics = significant(error, 1), _fixed(row["ess_bulk"], 0), _fixed(row["ess_tail"], 0), _fixed(row["r_hat"], 3)
+        diagnostics = (
+            significant(error, 1),
+            _fixed(row["ess_bulk"], 0),
+            _fixed(row["ess_tail"], 0),
+            _fixed(row["r_hat"], 3),
+        )
         rows.append((name, units.get(name, ""), *values, *diagnostics, sensitivity))
-    header = ["parameter", "unit", "mean", "sd", "2.5%", "median", "97.5%", "MCSE", "bulk ESS", "tail ESS", "R-hat", "prior sensitivity"]
+    header = [
+        "parameter",
+        "unit",
+        "mean",
+        "sd",
+        "2.5%",
+        "median",
+        "97.5%",
+        "MCSE",
+        "bulk ESS",
+        "tail ESS",
+        "R-hat",
+        "prior sensitivity",
+    ]
     return pd.DataFrame(rows, columns=header)
 
 
 def effects(own: ModelResults, results: Results) -> pd.DataFrame:
     found = [estimate(effect, own, results.units) for effect in own.effects]
     rows = [(row.label, row.scale, row.value, row.interval, row.p_increase, row.prior) for row in found]
-    return pd.DataFrame(rows, columns=["comparison", "scale", "estimate", "95% interval", "P(increase)", "95% prior interval"])
+    return pd.DataFrame(
+        rows, columns=["comparison", "scale", "estimate", "95% interval", "P(increase)", "95% prior interval"]
+    )
 
 
 def criteria(results: Results) -> dict[str, pd.DataFrame]:
@@ -68,6 +104,9 @@ def criteria(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def accuracy(results: Results) -> pd.DataFrame:
-    rows = [(name, significant(found.rmse), _fixed(found.r_squared, 2)) for name, found in results.comparison.accuracy.items()]
+    rows = [
+        (name, significant(found.rmse), _fixed(found.r_squared, 2))
+        for name, found in results.comparison.accuracy.items()
+    ]
     unit = results.units.of(results.primary.model.outcome)
     return pd.DataFrame(rows, columns=["model", f"RMSE ({unit})" if unit else "RMSE", "R²"])

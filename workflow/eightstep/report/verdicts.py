@@ -19,10 +19,14 @@ def concerns(results: Results) -> list[Concern]:
     """Failures first, then what touches the primary model. The first model's numbers stand for the rest."""
     primary = results.config.primary_model
     merged: dict[tuple[str, str, str], Concern] = {}
-    for name, finding in sorted(results.all_findings, key=lambda entry: (entry[1].status != "fail", entry[0] not in (None, primary))):
+    for name, finding in sorted(
+        results.all_findings, key=lambda entry: (entry[1].status != "fail", entry[0] not in (None, primary))
+    ):
         if finding.status != "pass":
             gist = "".join(letter for letter in finding.message if letter.isalpha())
-            merged.setdefault((finding.check, finding.status, gist), Concern(finding, [])).models.extend(filter(None, [name]))
+            merged.setdefault((finding.check, finding.status, gist), Concern(finding, [])).models.extend(
+                filter(None, [name])
+            )
     return list(merged.values())
 
 
@@ -32,7 +36,9 @@ def rows_used(results: Results) -> str:
     if selection.in_file > selection.after_filter:
         losses.append(f"{selection.in_file - selection.after_filter:,} were left out by the filter")
     if selection.dropped:
-        losses.append(f"{selection.dropped:,} lacked a value of {joined(selection.missing, 4).replace(' and ', ' or ')}")
+        losses.append(
+            f"{selection.dropped:,} lacked a value of {joined(selection.missing, 4).replace(' and ', ' or ')}"
+        )
     if not losses:
         return f"All {selection.used:,} rows were used."
     return f"{selection.used:,} of {selection.in_file:,} rows were used, the same for every model: {joined(losses)}."
@@ -46,7 +52,9 @@ def predicted_unit(results: Results) -> str:
 
 
 def new_row(results: Results) -> str:
-    groups = dict.fromkeys(group.term.label for own in results.models.values() if own.regression for group in own.regression.groups)
+    groups = dict.fromkeys(
+        group.term.label for own in results.models.values() if own.regression for group in own.regression.groups
+    )
     return f"a new row of a known {joined(groups)}" if groups else "a new case"
 
 
@@ -57,12 +65,17 @@ def prediction_quality(results: Results) -> list[str]:
     if own.classification:
         found = own.classification
         return [
-            f"For {new_row(results)}, the AUC is {found.auc:.2f} (0.5 is chance) and the Brier score is {found.brier:.3f}, "
+            f"For {new_row(results)}, the AUC is {found.auc:.2f} (0.5 is chance) and the Brier score is "
+            f"{found.brier:.3f}, "
             f"against {found.base_brier:.3f} without predictors."
         ]
     unit, sentences = f" {results.units.of(own.model.outcome)}".rstrip(), []
     if accuracy:
-        share = f"explains {accuracy.r_squared:.0%} of the variance" if accuracy.r_squared > 0 else "does no better than the mean"
+        share = (
+            f"explains {accuracy.r_squared:.0%} of the variance"
+            if accuracy.r_squared > 0
+            else "does no better than the mean"
+        )
         sentences.append(
             f"For {predicted_unit(results)}, the prediction of {own.model.outcome} is typically off by "
             f"{significant(accuracy.rmse)}{unit} (cross-validated RMSE), and {share}."
@@ -81,8 +94,14 @@ def best_model(results: Results) -> str:
     if len(ranking) < 2:
         return "" if len(results.models) == 1 else "Fewer than two models could be ranked."
     others, target = ranking[~ranking["model"].isin(leaders)], predicted_unit(results)
-    sentence = f"{leaders[0]} predicts {target} best." if len(leaders) == 1 else f"{joined(leaders)} predict {target} about equally well."
-    gaps = [f"{row['model']} (by {-row['elpd_diff']:,.1f} ± {row['se_diff']:,.1f} elpd)" for _, row in others.iterrows()]
+    sentence = (
+        f"The model {leaders[0]} predicts {target} best."
+        if len(leaders) == 1
+        else f"The models {joined(leaders)} predict {target} about equally well."
+    )
+    gaps = [
+        f"{row['model']} (by {-row['elpd_diff']:,.1f} ± {row['se_diff']:,.1f} elpd)" for _, row in others.iterrows()
+    ]
     return f"{sentence} Clearly worse: {joined(gaps, 4)}." if gaps else sentence
 
 
@@ -91,4 +110,7 @@ def check_tally(results: Results) -> str:
     failed, warned = statuses.count("fail"), statuses.count("warn")
     if not failed and not warned:
         return f"All {len(statuses):,} checks passed."
-    return f"Of {len(statuses):,} checks, {failed or 'none'} failed and {counted(warned, 'warning')} {'was' if warned == 1 else 'were'} raised."
+    return (
+        f"Of {len(statuses):,} checks, {failed or 'none'} failed and {counted(warned, 'warning')} "
+        f"{'was' if warned == 1 else 'were'} raised."
+    )

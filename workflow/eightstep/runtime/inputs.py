@@ -24,7 +24,11 @@ def library_versions() -> dict[str, str]:
 
 
 def _with_includes(path: Path, depth: int = 0) -> list[Path]:
-    lines = path.read_text(errors="replace").splitlines() if path.suffix.startswith(".stan") and path.is_file() and depth < 9 else []
+    lines = (
+        path.read_text(errors="replace").splitlines()
+        if path.suffix.startswith(".stan") and path.is_file() and depth < 9
+        else []
+    )
     names = [line.split()[1].strip('"<>') for line in lines if line.strip().startswith("#include ")]
     return [path, *(found for name in names for found in _with_includes(path.parent / name, depth + 1))]
 

@@ -14,4 +14,6 @@ def hold_lock(path: Path) -> None:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise UserError("another run is already working in this folder. Wait for it, or choose another --directory.") from None
+        raise UserError(
+            "another run is already working in this folder. Wait for it, or choose another --directory."
+        ) from None

@@ -36,6 +36,8 @@ def start_reporting(label: str) -> None:
         started = time.monotonic()
         while True:
             time.sleep(SECONDS_BETWEEN_REPORTS)
-            say(", ".join([f"{label}: {time.monotonic() - started:.0f} s", *(describe() for describe in list(_stages))]))
+            say(
+                ", ".join([f"{label}: {time.monotonic() - started:.0f} s", *(describe() for describe in list(_stages))])
+            )
 
     threading.Thread(target=report, daemon=True).start()

@@ -12,12 +12,16 @@ JOB_PREFIX = "eightstep_"
 
 
 def _leftovers() -> list[str]:
-    queue = subprocess.run(["squeue", "--me", "--noheader", "--format=%i|%j|%Z"], capture_output=True, text=True, check=True)
+    queue = subprocess.run(
+        ["squeue", "--me", "--noheader", "--format=%i|%j|%Z"], capture_output=True, text=True, check=True
+    )
     jobs = (line.split("|", 2) for line in queue.stdout.splitlines())
     return [
         job
         for job, name, folder in jobs
-        if name.startswith(JOB_PREFIX) and Path(folder).resolve() == Path.cwd() and job != os.environ.get("SLURM_JOB_ID")
+        if name.startswith(JOB_PREFIX)
+        and Path(folder).resolve() == Path.cwd()
+        and job != os.environ.get("SLURM_JOB_ID")
     ]
 
 

@@ -20,7 +20,9 @@ from eightstep.runtime.locations import PACKAGE
 
 _starting = threading.Lock()
 # Sums in threaded BLAS depend on the number of threads, and results must not.
-_ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
+_ONE_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
 # glibc would return each block's arrays to the system, and fault them in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
@@ -69,7 +71,11 @@ def _work(sender: Connection, module: str, log: Path, arguments: tuple[object, .
     except UserError as error:
         failure = str(error)
     except Exception as error:  # noqa: BLE001 - the cause must reach the terminal
-        failure = f"{error.strerror}: {error.filename or log}" if isinstance(error, OSError) and error.strerror else traceback.format_exc()
+        failure = (
+            f"{error.strerror}: {error.filename or log}"
+            if isinstance(error, OSError) and error.strerror
+            else traceback.format_exc()
+        )
     if failure:
         with suppress(OSError), log.open("a") as file:
             print(failure, file=file)

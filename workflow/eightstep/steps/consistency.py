@@ -19,7 +19,9 @@ def common_outcome(formulas: Mapping[str, Formula]) -> str:
         raise UserError("models: no model names the outcome. Beside 'stan', add a formula such as 'y ~ 1'.")
     if len(outcomes) > 1:
         described = " and ".join(f"'{outcome}' ({name})" for outcome, name in outcomes.items())
-        raise UserError(f"models: candidates with different outcomes cannot be compared: {described}. Use one config for each.")
+        raise UserError(
+            f"models: candidates with different outcomes cannot be compared: {described}. Use one config for each."
+        )
     return next(iter(outcomes))
 
 
@@ -27,8 +29,10 @@ def check_comparable(config: Config, models: Mapping[str, Prepared], frame: pd.D
     kinds = {prepared.model.discrete: name for name, prepared in models.items()}
     if len(kinds) > 1:
         raise UserError(
-            f"models: '{kinds[False]}' gives the outcome a density and '{kinds[True]}' a probability mass. A density changes "
-            "with the outcome's units and a mass does not, so their scores cannot be compared. Use one config for each kind."
+            f"models: '{kinds[False]}' gives the outcome a density and '{kinds[True]}' a probability mass. "
+            "A density changes "
+            "with the outcome's units and a mass does not, so their scores cannot be compared. "
+            "Use one config for each kind."
         )
     if config.compare.group and frame[config.compare.group].nunique() < 2:
         raise UserError(f"compare.group: '{config.compare.group}' has only one group, so none can be held out")
@@ -42,7 +46,9 @@ def check_priors(config: Config, models: Mapping[str, Prepared], frame: pd.DataF
         _check_terms(f"models.{name}.priors", config.models[name].priors, [model])
     for label, priors in config.prior_alternatives.items():
         with located(f"prior_alternatives.{label}"):
-            changed = [build_regression(models[name].candidate.with_priors(priors), frame, config.data) for name in regressions]
+            changed = [
+                build_regression(models[name].candidate.with_priors(priors), frame, config.data) for name in regressions
+            ]
         _check_terms(f"prior_alternatives.{label}", priors, changed)
 
 
@@ -55,15 +61,23 @@ def _check_terms(key: str, priors: Priors, models: list[Regression]) -> None:
 def check_questions(config: Config, models: Mapping[str, Prepared], columns: list[str]) -> None:
     regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
     varied = dict.fromkeys(column for model in regressions for column in model.formula.fixed.columns)
-    named = {f"contrasts.{name}.of": [contrast.of] for name, contrast in config.contrasts.items()} | {"focus": config.focus or []}
+    named = {f"contrasts.{name}.of": [contrast.of] for name, contrast in config.contrasts.items()} | {
+        "focus": config.focus or []
+    }
     for key, names in named.items():
         for name in (name for name in names if name not in varied):
             raise UserError(f"{key}: '{name}' is not a predictor of any formula. {suggestion(name, varied)}")
     for name, contrast in config.contrasts.items():
         for column in (column for column in contrast.at if column not in columns and column not in varied):
             raise UserError(f"contrasts.{name}.at: {unknown_column(column, columns)}")
-        groups = {column for model in regressions for column in model.formula.group_columns if column not in model.inputs}
+        groups = {
+            column for model in regressions for column in model.formula.group_columns if column not in model.inputs
+        }
         if clash := {contrast.of, *groups} & set(contrast.at):
-            raise UserError(f"contrasts.{name}.at: {listing(clash)} is the varied predictor or a group, and cannot be held fixed")
+            raise UserError(
+                f"contrasts.{name}.at: {listing(clash)} is the varied predictor or a group, and cannot be held fixed"
+            )
         if contrast.above is not None and contrast.below is not None and contrast.above >= contrast.below:
-            raise UserError(f"contrasts.{name}: no difference is both above {contrast.above:g} and below {contrast.below:g}")
+            raise UserError(
+                f"contrasts.{name}: no difference is both above {contrast.above:g} and below {contrast.below:g}"
+            )

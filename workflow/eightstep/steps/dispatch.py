@@ -22,7 +22,9 @@ warm_up()
 gc.freeze()  # Or each worker's collector copies the server's memory by walking it.
 
 
-def run(log: Path, layout: Layout, task: str, name: str, threads: int, source: tuple[Config, Path, bool] | None) -> None:
+def run(
+    log: Path, layout: Layout, task: str, name: str, threads: int, source: tuple[Config, Path, bool] | None
+) -> None:
     started = time.monotonic()
     log.parent.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(filename=log, filemode="w", level=logging.INFO, format="%(asctime)s %(message)s", force=True)

@@ -11,7 +11,6 @@ from eightstep.steps.job import Job
 from eightstep.units import Units
 
 
-
 def colours(job: Job) -> dict[str, str]:
     return {name: model_colour(place) for place, name in enumerate(job.config.models)}
 
@@ -27,7 +26,11 @@ def _per_trial(job: Job) -> tuple[Array, bool]:
 
 
 def draw_question(job: Job) -> list[Picture]:
-    album, units, primary = Album(job.layout.figures("1_question")), Units(job.config.data.units), job.of(job.config.primary_model)
+    album, units, primary = (
+        Album(job.layout.figures("1_question")),
+        Units(job.config.data.units),
+        job.of(job.config.primary_model),
+    )
     wanted = dict.fromkeys([primary.model.outcome, *primary.prepared.focus, *job.frame])
     names = [name for name in wanted if name not in job.analysis.identifiers][:MOST_PANELS]
     data.draw_variables(album, job.frame[names], units)
@@ -43,7 +46,9 @@ def draw_prior_check(job: Job) -> list[Picture]:
     if prior.statistics:
         simulated.draw_prior_statistics(album, prior.statistics, units.label(job.model.outcome), job.model.discrete)
     if prior.curves:
-        simulated.draw_prior_curves(album, prior.curves, prior.x, units.label(prior.predictor), units.outcome(job.model), _per_trial(job)[0])
+        simulated.draw_prior_curves(
+            album, prior.curves, prior.x, units.label(prior.predictor), units.outcome(job.model), _per_trial(job)[0]
+        )
     if recovered is not None and len(recovered):
         simulated.draw_recovery(album, recovered)
     return album.pictures
@@ -67,7 +72,10 @@ def draw_posterior(job: Job) -> list[Picture]:
     for scale in list(dict.fromkeys(effect.scale for effect in found.effects))[:2]:
         assert isinstance(job.model, Regression)
         effects = {units.question(effect.question): effect for effect in found.effects if effect.scale == scale}
-        caption = "Each answer's posterior mean and 95% interval, over the 95% interval of its prior (grey, cut off at the edges)."
+        caption = (
+            "Each answer's posterior mean and 95% interval, over the 95% interval of its prior (grey, "
+            "cut off at the edges)."
+        )
         posterior.draw_effects(album, f"effects_{scale}", effects, units.effect(job.model, scale), caption)
     if found.groups is not None:
         posterior.draw_groups(album, found.groups, units.parameters(job.model))
@@ -82,10 +90,14 @@ def draw_predictive_check(job: Job) -> list[Picture]:
     if check.classification:
         predictions.draw_calibration(album, check.classification, check.uniformity, units.outcome(model))
     else:
-        predictions.draw_replicates(album, check.replicates, check.uniformity, units.label(model.outcome), model.discrete)
+        predictions.draw_replicates(
+            album, check.replicates, check.uniformity, units.label(model.outcome), model.discrete
+        )
         predictions.draw_statistics(album, check.replicates, units.label(model.outcome))
         if fitted_curves:
-            curves.draw_curves(album, fitted_curves, job.frame, _per_trial(job)[0], units.outcome(model), False, units, predictive=True)
+            curves.draw_curves(
+                album, fitted_curves, job.frame, _per_trial(job)[0], units.outcome(model), False, units, predictive=True
+            )
     shown = [name for name in model.predictors if name not in job.analysis.identifiers][:11]
     against = {units.label(name): job.frame[name] for name in shown}
     if against:

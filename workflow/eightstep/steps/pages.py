@@ -27,12 +27,24 @@ _FIGURES = {
 
 
 def _pictures(job: Job, *steps: int) -> dict[int, list[Picture]]:
-    return {step: [picture.inside(job.layout.figures(_FIGURES[step][1], job.name)) for picture in job.result(_FIGURES[step][0])] for step in steps}
+    return {
+        step: [
+            picture.inside(job.layout.figures(_FIGURES[step][1], job.name)) for picture in job.result(_FIGURES[step][0])
+        ]
+        for step in steps
+    }
 
 
 def _model_results(job: Job) -> ModelResults:
-    tasks = ["specify_model", "simulate_prior", "recover_parameters", "diagnose_fit", "summarise_posterior", "check_predictions"]
-    specification, _, _, diagnostics, posterior, check = done = [job.result(task) for task in tasks]
+    tasks = [
+        "specify_model",
+        "simulate_prior",
+        "recover_parameters",
+        "diagnose_fit",
+        "summarise_posterior",
+        "check_predictions",
+    ]
+    specification, prior, _, diagnostics, posterior, check = done = [job.result(task) for task in tasks]
     findings = [finding for result in done if result for finding in result.findings]
     findings += job.result("predict_rows") if job.name in job.plan["predicted"] else []
     return ModelResults(
@@ -41,6 +53,7 @@ def _model_results(job: Job) -> ModelResults:
         job.model,
         specification.equations,
         specification.priors,
+        prior.prior_sets,
         diagnostics.settings,
         diagnostics.convergence,
         diagnostics.traces,
@@ -60,7 +73,9 @@ def write_report(job: Job) -> list[str]:
     """Returns the models whose fits failed."""
     analysis, description = job.analysis, job.shared("describe_data")
     config = without_identifiers(analysis.config, analysis.identifiers)
-    columns = description.columns.assign(**{"derived from": description.columns["column"].map(config.data.derive).fillna("")})
+    columns = description.columns.assign(
+        **{"derived from": description.columns["column"].map(config.data.derive).fillna("")}
+    )
     versions = {"eightstep": __version__, "Python": platform.python_version(), **library_versions()}
     results = Results(
         config,
@@ -81,4 +96,6 @@ def write_report(job: Job) -> list[str]:
 
 def verdict(job: Job) -> None:
     if failed := job.shared("write_report"):
-        raise UserError(f"the fit of {joined(failed)} failed its diagnostics. {job.layout.report} says why, and what to try.")
+        raise UserError(
+            f"the fit of {joined(failed)} failed its diagnostics. {job.layout.report} says why, and what to try."
+        )

@@ -1,6 +1,7 @@
 """Everything that can be checked before sampling, and the one set of rows for all candidates."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,9 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     for name, candidate in candidates.items():
         with located(f"models.{name}"):
             needs[name] = _needs(candidate, base, table)
-    all_rows = table.frame(dict.fromkeys([outcome, *(column for need in needs.values() for column in need.columns), *identifiers]))
+    all_rows = table.frame(
+        dict.fromkeys([outcome, *(column for need in needs.values() for column in need.columns), *identifiers])
+    )
     frame = complete_rows(all_rows)
     models = {}
     for name, candidate in candidates.items():
@@ -65,10 +68,19 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     check_priors(config, models, frame)
     check_questions(config, models, table.names)
     with located("predict"):
-        given, new = _rows_to_predict(resolve(base, config.predict), table, models, frame) if config.predict else (None, None)
+        given, new = (
+            _rows_to_predict(resolve(base, config.predict), table, models, frame) if config.predict else (None, None)
+        )
 
     analysis = Analysis(config, checksum, describe_selection(all_rows, len(grid.cells), identifiers), identifiers)
-    plan = make_plan(analysis, models, frame, all_rows, None if new is None or given is None else new.join(given.add_prefix("given ")), key)
+    plan = make_plan(
+        analysis,
+        models,
+        frame,
+        all_rows,
+        None if new is None or given is None else new.join(given.add_prefix("given ")),
+        key,
+    )
     _prune(layout, plan)
     own_rows = all_rows if analysis.selection.dropped else None
     for record, value in {"rows": frame, "all_rows": own_rows, "new_rows": (given, new), "analysis": analysis}.items():
@@ -85,14 +97,20 @@ def _roles(config: Config, candidates: dict[str, Candidate]) -> tuple[str, list[
         with located(f"models.{name}"):
             if candidate.formula:
                 formulas[name] = parse_formula(candidate.formula)
-    identifiers = [column for formula in formulas.values() for column in formula.group_columns] + [*filter(None, [config.compare.group])]
+    identifiers = [column for formula in formulas.values() for column in formula.group_columns] + [
+        *filter(None, [config.compare.group])
+    ]
     calls = [node for formula in formulas.values() for node in formula.right.walk() if node.is_call("C", "factor")]
     declared = {node.parts[0].value for node in calls if node.parts and node.parts[0].kind == "name"}
     return common_outcome(formulas), list(dict.fromkeys(identifiers)), declared.union(identifiers)
 
 
 def _check_named_columns(config: Config, table: Table) -> None:
-    named = {"data.levels": config.data.levels, "data.units": config.data.units, "compare.group": [*filter(None, [config.compare.group])]}
+    named: dict[str, Iterable[str]] = {
+        "data.levels": config.data.levels,
+        "data.units": config.data.units,
+        "compare.group": [*filter(None, [config.compare.group])],
+    }
     for key, columns in named.items():
         for column in (column for column in columns if column not in table.names and not is_date_call(column)):
             raise UserError(f"{key}: {unknown_column(column, table.names)}")
@@ -112,19 +130,35 @@ def _needs(candidate: Candidate, base: Path, table: Table) -> _Needs:
     return _Needs(columns, program)
 
 
-def _prepared(config: Config, candidate: Candidate, needs: _Needs, outcome: str, frame: pd.DataFrame, learned: dict[str, Any]) -> Prepared:
+def _prepared(
+    config: Config, candidate: Candidate, needs: _Needs, outcome: str, frame: pd.DataFrame, learned: dict[str, Any]
+) -> Prepared:
     if needs.program:
-        return Prepared(candidate, build_user_program(candidate, *needs.program, outcome, frame, config.data), Followers({}, {}, {}), [], [])
+        return Prepared(
+            candidate,
+            build_user_program(candidate, *needs.program, outcome, frame, config.data),
+            Followers({}, {}, {}),
+            [],
+            [],
+        )
     model = build_regression(candidate, frame, config.data)
     followers = Followers.of(model.inputs, config.data, learned)
-    return Prepared(candidate, model, followers, focus_of(model, config, followers), questions_for(model, frame, config, followers))
+    return Prepared(
+        candidate, model, followers, focus_of(model, config, followers), questions_for(model, frame, config, followers)
+    )
 
 
-def _rows_to_predict(path: Path, training: Table, models: dict[str, Prepared], frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _rows_to_predict(
+    path: Path, training: Table, models: dict[str, Prepared], frame: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows as given, and as the models need them. A derived column may be given in place of its sources."""
     settings = training.settings
     grid = read_grid(path, encoding=settings.encoding)
-    derive = {name: source for name, source in settings.derive.items() if name not in grid.cells or name in training.grid.cells}
+    derive = {
+        name: source
+        for name, source in settings.derive.items()
+        if name not in grid.cells or name in training.grid.cells
+    }
     categories = {*training.labels_only, *frame.select_dtypes("category")}
     table = Table(grid, settings.model_copy(update={"derive": derive}), categories, training.learned)
     regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
@@ -145,8 +179,14 @@ def _prune(layout: Layout, plan: dict[str, Any]) -> None:
     stale += [layout.model_file(name, "predictions.csv") for name in plan["programs"] if name not in plan["predicted"]]
     for page, suffixes in _ON_DEMAND.items():
         if stored_key(layout.record(f"write_{page}")) not in (None, plan["keys"][f"write_{page}"][""]):
-            stale += [*(layout.root / f"{page}.{suffix}" for suffix in suffixes), layout.figures(page), layout.record(f"write_{page}")]
-    for path in sorted(stale, key=lambda path: path.parent.name == "prepared"):  # The list of models goes last, in case of a kill.
+            stale += [
+                *(layout.root / f"{page}.{suffix}" for suffix in suffixes),
+                layout.figures(page),
+                layout.record(f"write_{page}"),
+            ]
+    for path in sorted(
+        stale, key=lambda path: path.parent.name == "prepared"
+    ):  # The list of models goes last, in case of a kill.
         if path.is_dir():
             shutil.rmtree(path)
         else:

@@ -27,8 +27,16 @@ def describe_data(job: Job) -> Description:
             kind, summary = "groups", f"{counted(len(sizes), 'group')} of {sizes.min():,} to {sizes.max():,} rows"
         elif is_category(values):
             counts = values.value_counts(sort=False)
-            kind = f"yes/no; the event is {model.event}" if name == model.outcome else f"category; the reference is {counts.index[0]}"
-            summary = joined(f"{level} ({count:,})" for level, count in counts.items()) if len(counts) <= 12 else counted(len(counts), "level")
+            kind = (
+                f"yes/no; the event is {model.event}"
+                if name == model.outcome
+                else f"category; the reference is {counts.index[0]}"
+            )
+            summary = (
+                joined(f"{level} ({count:,})" for level, count in counts.items())
+                if len(counts) <= 12
+                else counted(len(counts), "level")
+            )
         else:
             digits = 3 + len(str(int(abs(values.mean()) / (10 * values.std() or 1))))
             mean, low, high = (significant(value, digits) for value in (values.mean(), values.min(), values.max()))

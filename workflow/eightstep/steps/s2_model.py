@@ -33,7 +33,14 @@ def specify_model(job: Job) -> Specification:
     units = Units(job.config.data.units).parameters(model)
     priors = pd.DataFrame(
         [
-            (symbols.get(prior.parameter, ""), prior.parameter, _written(prior), units[prior.parameter], prior.applies, prior.key or "default")
+            (
+                symbols.get(prior.parameter, ""),
+                prior.parameter,
+                _written(prior),
+                units[prior.parameter],
+                prior.applies,
+                prior.key or "default",
+            )
             for prior in model.priors
         ],
         columns=["symbol", "parameter", "prior", "unit", "applies", "set by"],
@@ -46,12 +53,18 @@ def specify_model(job: Job) -> Specification:
 
 def _symbols(part: LinearPart, letter: str) -> dict[str, str]:
     first = int(part.priors[0].parameter != "Intercept")
-    return {prior.parameter: letter + str(number).translate(_SUBSCRIPTS) for number, prior in enumerate(part.priors, first)}
+    return {
+        prior.parameter: letter + str(number).translate(_SUBSCRIPTS) for number, prior in enumerate(part.priors, first)
+    }
 
 
 def _written(prior: Prior) -> str:
     distribution = prior.distribution
-    return f"{distribution}, above {distribution.lower:g}" if distribution.kind != "lkj" and distribution.mass < 1 else str(distribution)
+    return (
+        f"{distribution}, above {distribution.lower:g}"
+        if distribution.kind != "lkj" and distribution.mass < 1
+        else str(distribution)
+    )
 
 
 def _sum(terms: list[str]) -> str:
@@ -64,19 +77,33 @@ def _equations(model: Regression, symbols: dict[str, str]) -> list[str]:
 
     outcome = f"log({model.outcome})" if model.family.logs_outcome else model.formula.left.label
     outcome = f"[{outcome} = {model.event}]" if model.event is not None else outcome
-    terms = [times(symbols[name], name) for name in model.fixed.design.names] + [str(offset) for offset in model.formula.offsets]
+    terms = [times(symbols[name], name) for name in model.fixed.design.names] + [
+        str(offset) for offset in model.formula.offsets
+    ]
     groups = []
     for number, group in enumerate(model.groups):
         letter = "uvw"[number % 3] + "′" * (number // 3)
         effects = [letter + str(column).translate(_SUBSCRIPTS) for column in range(group.size)]
-        terms += [times(f"{effect}[{group.term.label}]", name) for effect, name in zip(effects, group.design.names, strict=True)]
+        terms += [
+            times(f"{effect}[{group.term.label}]", name)
+            for effect, name in zip(effects, group.design.names, strict=True)
+        ]
         sds = ", ".join(prior.parameter for prior in group.sd_priors)
-        joint = f"({', '.join(effects)}) ~ Normal(0, Σ), {'correlated' if group.correlation_prior else 'independent'}, with {sds}"
+        joint = (
+            f"({', '.join(effects)}) ~ Normal(0, Σ), "
+            f"{'correlated' if group.correlation_prior else 'independent'}, with {sds}"
+        )
         centred = "; their priors apply at average predictors" if group.means.any() else ""
         groups.append((joint if group.size > 1 else f"{effects[0]} ~ Normal(0, {sds})") + centred)
     link, likelihood = model.family.link.name, model.family.maths.replace("trials", model.trials or "")
-    equations = [f"{outcome} ~ {likelihood.replace('σ', 'σᵢ') if model.spread else likelihood}", f"{link}(μ) = {_sum(terms)}" if link else f"μ = {_sum(terms)}"]
+    equations = [
+        f"{outcome} ~ {likelihood.replace('σ', 'σᵢ') if model.spread else likelihood}",
+        f"{link}(μ) = {_sum(terms)}" if link else f"μ = {_sum(terms)}",
+    ]
     if model.spread:
-        slopes = [f"{symbols[prior.parameter]} · ({name} − its mean)" for prior, name in zip(model.spread.priors, model.spread.design.names[1:], strict=True)]
+        slopes = [
+            f"{symbols[prior.parameter]} · ({name} − its mean)"
+            for prior, name in zip(model.spread.priors, model.spread.design.names[1:], strict=True)
+        ]
         equations.append(f"log σᵢ = log σ + {_sum(slopes)}")
     return equations + groups

@@ -30,25 +30,38 @@ class PriorCheck:
     curves: dict[str, Array]
     predictor: str | None
     x: list[Any]
+    prior_sets: pd.DataFrame
     findings: list[Finding]
 
 
 def simulate_prior(job: Job) -> PriorCheck:
     prepared, models = job.prepared, {CHOSEN: job.model}
-    predictor, x = None, []
+    x: list[Any] = []
+    predictor = None
     if isinstance(job.model, Regression):
         for label, priors in job.config.prior_alternatives.items():
             models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.config.data)
         predictor = next(iter(prepared.focus + job.model.formula.fixed.columns), None)
     statistics, curves = {}, {}
     for label, model in models.items():
-        rng, rows = generator(prepared.candidate.sampler.seed, "prior"), rows_to_simulate(model, job.rows if model is job.model else model.rows(job.frame))
+        rng, rows = (
+            generator(prepared.candidate.sampler.seed, "prior"),
+            rows_to_simulate(model, job.rows if model is job.model else model.rows(job.frame)),
+        )
         if prior := sample_prior(model, rows, prepared.candidate.sampler, rng, SIMULATIONS):
             statistics[label] = prior_statistics(model, rows, prior.draws, rng)
         if prior and predictor and isinstance(model, Regression):
             x, grid = grid_rows(model, job.frame, prepared.followers, predictor, {})
             curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()
-    return PriorCheck(statistics, curves, predictor, x, [check_prior_predictive(statistics[CHOSEN])] if statistics else [])
+    written = {
+        label: {prior.parameter: str(prior.distribution) for prior in model.priors}
+        for label, model in models.items()
+        if isinstance(model, Regression)
+    }
+    prior_sets = pd.DataFrame(written).reset_index(names="parameter", allow_duplicates=True)
+    return PriorCheck(
+        statistics, curves, predictor, x, prior_sets, [check_prior_predictive(statistics[CHOSEN])] if statistics else []
+    )
 
 
 def recover_parameters(job: Job) -> Recovery:

@@ -1,6 +1,7 @@
 """Step 4: the fit."""
 
-from eightstep.engine.fitting import Fit, fit_model as sample
+from eightstep.engine.fitting import Fit
+from eightstep.engine.fitting import fit_model as sample
 from eightstep.engine.netcdf import write_posterior
 from eightstep.engine.programs import executable
 from eightstep.steps.job import Job

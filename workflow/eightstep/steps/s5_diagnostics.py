@@ -34,13 +34,18 @@ class Diagnostics:
 def diagnose_fit(job: Job) -> Diagnostics:
     fit = job.fit
     table = fit.summary[(fit.summary["parameter"] != CENTRED_INTERCEPT) & (fit.summary["sd"] > 0)]
-    explored, plotted = (list(table.nsmallest(most, "ess_bulk").sort_index()["parameter"]) for most in (MOST_EXPLORED, MOST_PLOTTED))
+    explored, plotted = (
+        list(table.nsmallest(most, "ess_bulk").sort_index()["parameter"]) for most in (MOST_EXPLORED, MOST_PLOTTED)
+    )
     ranks = {name: rankdata(fit.parameters[name]).reshape(fit.settings.chains, -1) for name in plotted}
     return Diagnostics(
         fit.settings,
         fit.convergence,
         {name: fit.parameters[name] for name in explored},
-        {name: np.array([np.histogram(chain, 20, (0.5, values.size + 0.5))[0] for chain in values]) for name, values in ranks.items()},
+        {
+            name: np.array([np.histogram(chain, 20, (0.5, values.size + 0.5))[0] for chain in values])
+            for name, values in ranks.items()
+        },
         {name: array_stats.autocorr(fit.parameters[name])[:, :21] for name in plotted},
         fit.statistics["diverging"].astype(bool),
         check_sampling(fit),

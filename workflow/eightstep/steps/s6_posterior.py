@@ -51,18 +51,31 @@ def summarise_posterior(job: Job) -> Posterior:
 def _examine(job: Job) -> Posterior:
     model, fit, prepared = job.model, job.fit, job.prepared
     effects: list[Effect] = []
-    answers, curves, groups = {}, [], None
+    answers: dict[str, Array] = {}
+    curves, groups = [], None
     if isinstance(model, Regression):
         averager = Averager(model, job.frame, job.rows, prepared.followers, len(prepared.questions), job.threads)
-        prior = model.draw_prior(PRIOR_DRAWS, generator(fit.settings.seed, "prior effects"))
+        prior = model.draw_prior(
+            PRIOR_DRAWS if model.is_curved else 8 * PRIOR_DRAWS, generator(fit.settings.seed, "prior effects")
+        )
         effects, answers = estimate_effects(averager, prepared.questions, fit.draws, fit.settings.chains, prior)
-        curves = regression_curves(model, job.frame, prepared.followers, prepared.focus or model.formula.fixed.columns[:1], fit.draws)
+        curves = regression_curves(
+            model, job.frame, prepared.followers, prepared.focus or model.formula.fixed.columns[:1], fit.draws
+        )
         groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
     defaults = prepared.candidate.model_copy(update={"priors": Priors()})
     sensitivity = check_sensitivity(model, fit, answers, job.frame, lambda: _refit(job, defaults, job.frame)[1])
     names = [name for name in fit.parameters if name != CENTRED_INTERCEPT]
     shown = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
-    return Posterior(fit.summary, {name: fit.parameters[name].ravel() for name in shown}, effects, curves, groups, sensitivity.table, sensitivity.findings)
+    return Posterior(
+        fit.summary,
+        {name: fit.parameters[name].ravel() for name in shown},
+        effects,
+        curves,
+        groups,
+        sensitivity.table,
+        sensitivity.findings,
+    )
 
 
 def _refit(job: Job, candidate: Candidate, frame: pd.DataFrame) -> tuple[Regression, Fit]:
@@ -83,7 +96,10 @@ def refit_alternatives(job: Job) -> list[Variant]:
         return []
     candidate, questions = job.prepared.candidate, job.prepared.questions
     variants = {MAIN_ANALYSIS: (candidate, job.frame)}
-    variants |= {f"priors: {label}": (candidate.with_priors(priors), job.frame) for label, priors in job.config.prior_alternatives.items()}
+    variants |= {
+        f"priors: {label}": (candidate.with_priors(priors), job.frame)
+        for label, priors in job.config.prior_alternatives.items()
+    }
     if any(prior.key for prior in job.model.priors):
         variants["default priors"] = candidate.model_copy(update={"priors": Priors()}), job.frame
     all_rows = job.shared("all_rows")

@@ -50,14 +50,28 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     model, rows, scores = job.model, job.rows, job.result("score_rows")
     rng = generator(job.fit.settings.seed, "residuals")
     residuals, replicates = Residuals.of(scores, model.discrete, rng), replicate(model, rows, job.fit, job.threads)
-    uniformity, binary = Uniformity.of(residuals.pit, FALSE_ALARM_RATE), model.discrete and bool(np.isin(rows.y, [0, 1]).all()) and scores.mean.max() <= 1
+    uniformity, binary = (
+        Uniformity.of(residuals.pit, FALSE_ALARM_RATE),
+        model.discrete and bool(np.isin(rows.y, [0, 1]).all()) and scores.mean.max() <= 1,
+    )
     # Without the groups' effects, which have seen the row itself and would tilt its residual.
     eta = rows.design @ job.fit.draws.coefficients.mean(axis=1) + rows.offset if isinstance(model, Regression) else None
-    findings = check_replicates(model, replicates, rows.y) + check_patterns(model, job.frame, rows, residuals, eta, binary)
+    findings = check_replicates(model, replicates, rows.y) + check_patterns(
+        model, job.frame, rows, residuals, eta, binary
+    )
     classification = None
     if binary:
-        pattern = job.frame.groupby(model.columns[1:], observed=True).ngroup().to_numpy() if model.columns[1:] else np.zeros(len(rows))
-        classification = Classification.of(rows.y, scores.mean, pd.Series(scores.mean).groupby(pattern).transform("mean").to_numpy() if eta is None else eta, pattern)
+        pattern = (
+            job.frame.groupby(model.columns[1:], observed=True).ngroup().to_numpy()
+            if model.columns[1:]
+            else np.zeros(len(rows))
+        )
+        classification = Classification.of(
+            rows.y,
+            scores.mean,
+            pd.Series(scores.mean).groupby(pattern).transform("mean").to_numpy() if eta is None else eta,
+            pattern,
+        )
         findings.append(check_calibration(classification))
     else:
         findings += check_distribution(model, residuals, uniformity, rows.y)
@@ -65,7 +79,15 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
     accuracy = Accuracy.of(rows.y, scores.mean)
     return PredictiveCheck(
-        replicates, uniformity, residuals.z, scores.mean if eta is None else eta, accuracy, residuals.coverage(0.95), half_width, classification, findings
+        replicates,
+        uniformity,
+        residuals.z,
+        scores.mean if eta is None else eta,
+        accuracy,
+        residuals.coverage(0.95),
+        half_width,
+        classification,
+        findings,
     )
 
 
@@ -77,7 +99,9 @@ def predict_rows(job: Job) -> list[Finding]:
     table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads)
     write_csv(job.file("predictions.csv"), given.join(table, lsuffix=" (given)"))
     beyond, blank = int(table["extrapolated"].sum()), int(table["mean"].isna().sum())
-    faults = [f"{beyond:,} lie outside the range of the data"] * bool(beyond) + [f"{blank:,} lack a predictor and got no prediction"] * bool(blank)
+    faults = [f"{beyond:,} lie outside the range of the data"] * bool(beyond) + [
+        f"{blank:,} lack a predictor and got no prediction"
+    ] * bool(blank)
     return [
         verdict(
             7,

@@ -1,6 +1,5 @@
 """Step 8: the comparison of the candidates whose fits did not fail."""
 
-
 import numpy as np
 import pandas as pd
 
@@ -44,13 +43,20 @@ def cross_validate(job: Job) -> CrossValidated | None:
 def compare_models(job: Job) -> Comparison:
     scores = _scores(job)
     wanted = _to_cross_validate(job, scores)
-    held_out: dict[str, CrossValidated] = {name: result for name in wanted if (result := job.of(name).result("cross_validate"))}
+    held_out: dict[str, CrossValidated] = {
+        name: result for name in wanted if (result := job.of(name).result("cross_validate"))
+    }
     criteria = {
         "loo": ({name: s.elpd for name, s in scores.items()}, {name: s.lppd - s.elpd for name, s in scores.items()}),
-        "waic": ({name: s.lppd - s.p_waic for name, s in scores.items()}, {name: s.p_waic for name, s in scores.items()}),
+        "waic": (
+            {name: s.lppd - s.p_waic for name, s in scores.items()},
+            {name: s.p_waic for name, s in scores.items()},
+        ),
         "kfold": (
             {name: result.elpd for name, result in held_out.items()},
-            {} if job.config.compare.group else {name: scores[name].lppd - result.elpd for name, result in held_out.items()},
+            {}
+            if job.config.compare.group
+            else {name: scores[name].lppd - result.elpd for name, result in held_out.items()},
         ),
     }
     tables = {criterion: compare(criterion, *values) for criterion, values in criteria.items() if values[0]}
@@ -62,7 +68,10 @@ def compare_models(job: Job) -> Comparison:
         model = job.of(name).model
         y = y if len(y) else model.rows(job.frame).y
         signal = Residuals.of(own, model.discrete, generator(0, "unused")).signal
-        findings[name] = [check_pareto_k(own, name in held_out), *check_omitted_groups(model, job.frame, job.analysis.identifiers, signal)]
+        findings[name] = [
+            check_pareto_k(own, name in held_out),
+            *check_omitted_groups(model, job.frame, job.analysis.identifiers, signal),
+        ]
         if (wanted or job.config.compare.group) and name not in held_out:
             findings[name].append(_not_cross_validated(name in wanted))
     criterion = "kfold" if held_out else "loo"
@@ -82,4 +91,6 @@ def compare_models(job: Job) -> Comparison:
 def _not_cross_validated(was_tried: bool) -> Finding:
     cause = "a refit did not converge" if was_tried else "its Stan program cannot leave rows out"
     advice = "Simplify the model or tighten its priors." if was_tried else "Declare `held_out` in its data block."
-    return Finding(8, "cross_validation", "warn", f"This model has no K-fold score, and is not ranked by one: {cause}.", advice)
+    return Finding(
+        8, "cross_validation", "warn", f"This model has no K-fold score, and is not ranked by one: {cause}.", advice
+    )
