@@ -105,6 +105,16 @@ class Flow:
             self._plan = modified, json.loads(self.layout.plan.read_bytes())
         return self._plan[1]
 
+    @property
+    def is_preview(self) -> bool:
+        """A dry run or --dag before any real run. It shows every step, not only the checkpoint."""
+        return not self.plan and (self.workflow.dryrun or self.workflow.executor_plugin is None)
+
+    @property
+    def provisional_plan(self) -> dict[str, Any]:
+        models = self.config.models
+        return {"programs": dict.fromkeys(models, "Stan"), "predicted": list(models) if self.config.predict else []}
+
     @cached_property
     def _inputs_key(self) -> str:
         with plain_errors(self.layout):
@@ -113,7 +123,7 @@ class Flow:
     def is_current(self, task: str, name: str = "") -> bool:
         if task == "prepare":
             return not self.workflow.is_main_process or self.plan.get("inputs_key") == self._inputs_key
-        return stored_key(self.layout.record(task, name)) == self.plan["keys"][task].get(name, "")
+        return bool(self.plan) and stored_key(self.layout.record(task, name)) == self.plan["keys"][task].get(name, "")
 
     def size(self, model: str) -> Size:
         return Size(**self.plan.get("sizes", {}).get(model, {}))

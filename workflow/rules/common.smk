@@ -55,6 +55,8 @@ def reported_table(file, step):
 
 def plan():
     """Waits for the checkpoint, except in a cluster job, which only starts after it."""
+    if flow.is_preview:
+        return flow.provisional_plan
     if workflow.is_main_process:
         checkpoints.prepare.get()
     return flow.plan
@@ -82,7 +84,8 @@ def sources(wildcards):
 
 
 def program(wildcards):
-    return ancient(record("compile_program", plan()["programs"][wildcards.model]))
+    """Not ancient: Snakemake skips its own checks of all jobs downstream of one that is due."""
+    return record("compile_program", plan()["programs"][wildcards.model])
 
 
 def threads_for(task):
@@ -101,6 +104,8 @@ def minutes_for(task):
 
 def cross_validations(wildcards):
     plan()
+    if flow.is_preview:
+        return record("choose_validation")
     if workflow.is_main_process:
         checkpoints.choose_validation.get()
     chosen = flow.layout.work.joinpath("cross_validated.txt").read_text().splitlines()

@@ -1,6 +1,7 @@
 """The entry point of every worker. The server imports it once, with all the libraries behind it."""
 
 import gc
+import json
 import logging
 import time
 from importlib import import_module
@@ -34,6 +35,6 @@ def run(
     if source:
         prepare(layout, *source)
     else:
-        job = Job(layout, name, threads)
+        job = Job(layout, name, threads, json.loads(layout.plan.read_bytes()))
         save(layout.record(task, name), job.plan["keys"][task][name], TASKS[task](job))
     logging.getLogger(__name__).info("%s finished in %.2f s", task, time.monotonic() - started)

@@ -1,7 +1,6 @@
 """What a step is handed: the prepared analysis, and the results of earlier steps."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,11 @@ from eightstep.answers.scenarios import Followers
 from eightstep.config import Candidate, Config
 from eightstep.data.rows import Selection
 from eightstep.engine.fitting import Fit
+from eightstep.errors import UserError
 from eightstep.model.candidate import Model
 from eightstep.model.rows import Rows
 from eightstep.runtime.layout import Layout
-from eightstep.runtime.records import load
+from eightstep.runtime.records import load, stored_key
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,11 @@ class Job:
     layout: Layout
     name: str
     threads: int
+    plan: dict[str, Any]
 
     @cached_property
     def analysis(self) -> Analysis:
         return self.shared("analysis")
-
-    @cached_property
-    def plan(self) -> dict[str, Any]:
-        return json.loads(self.layout.plan.read_bytes())
 
     @property
     def config(self) -> Config:
@@ -77,13 +74,22 @@ class Job:
         return self.result("fit_model")
 
     def result(self, task: str) -> Any:
-        return load(self.layout.record(task, self.name))
+        return self._load(task, self.name)
 
     def shared(self, task: str) -> Any:
-        return load(self.layout.record(task))
+        return self._load(task, "")
+
+    def _load(self, task: str, name: str) -> Any:
+        """Whatever the scheduler decided, nothing is built on a result from other data, settings or code."""
+        path, keys = self.layout.record(task, name), self.plan["keys"]
+        if stored_key(path) != (keys[task][name] if task in keys else self.plan["inputs_key"]):
+            raise UserError(
+                f"{path} is missing or out of date. Run again with --forcerun {task if task in keys else 'prepare'}."
+            )
+        return load(path)
 
     def of(self, name: str) -> "Job":
-        return Job(self.layout, name, self.threads)
+        return replace(self, name=name)
 
     def file(self, file: str) -> Path:
         return self.layout.model_file(self.name, file)

@@ -1,0 +1,134 @@
+"""The benchmark's tables and configs. `scale` multiplies what makes each case large."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+CONFIG = Path(__file__).resolve().parents[2] / "config"
+
+
+@dataclass
+class Case:
+    table: pd.DataFrame
+    config: dict
+    target: str = "report"
+    peer: str | None = None
+    suffix: str = "csv"
+    files: dict = field(default_factory=dict)
+
+    def write(self, folder):
+        path = folder / f"table.{self.suffix}"
+        if self.suffix == "xlsx":
+            self.table.to_excel(path, index=False)
+        for name, table in (self.files | ({path.name: self.table} if self.suffix == "csv" else {})).items():
+            table.to_csv(folder / name, index=False, float_format="%.6g")
+        (folder / "config.yaml").write_text(
+            yaml.safe_dump(self.config | {"data": {"path": path.name}}, sort_keys=False)
+        )
+
+
+def _predictors(rng, rows, count=10):
+    """Correlated columns with unlike units and origins, their sum as a formula, and a linear predictor."""
+    standard = rng.standard_normal((int(rows), int(count))) + 0.8 * rng.standard_normal((int(rows), 1))
+    table = pd.DataFrame(standard * np.geomspace(0.1, 100, int(count)) + 10 * np.arange(int(count)))
+    table.columns = [f"x{place + 1}" for place in table.columns]
+    return table, "y ~ " + " + ".join(table), standard @ rng.normal(0, 1, int(count)) / np.sqrt(count)
+
+
+_OUTCOMES = {
+    "gaussian": lambda rng, eta: rng.normal(eta),
+    "student_t": lambda rng, eta: eta + rng.standard_t(4, len(eta)),
+    "lognormal": lambda rng, eta: rng.lognormal(eta / 2, 0.5),
+    "gamma": lambda rng, eta: rng.gamma(4, np.exp(eta / 2) / 4),
+    "bernoulli": lambda rng, eta: rng.binomial(1, 1 / (1 + np.exp(1 - eta))),
+    "binomial": lambda rng, eta: rng.binomial(12, 1 / (1 + np.exp(1 - eta))),
+    "poisson": lambda rng, eta: rng.poisson(np.exp(1 + eta / 2)),
+    "negative_binomial": lambda rng, eta: rng.poisson(rng.gamma(3, np.exp(1 + eta / 2) / 3)),
+}
+
+
+def regression(rng, rows, family="gaussian", count=10, groups=0, **options):
+    table, formula, eta = _predictors(rng, rows, count)
+    if groups:
+        member = rng.integers(int(groups), size=len(table))
+        table["g"], formula = [f"g{group}" for group in member], f"{formula} + (1 | g)"
+        eta += rng.standard_normal(int(groups))[member]
+    table["y"], model = _OUTCOMES[family](rng, eta), {"formula": formula, "family": family}
+    if family == "binomial":
+        table["n"], model["trials"] = 12, "n"
+    return Case(table, {"models": {"main": model}}, **options)
+
+
+def example(**options):
+    body, config = pd.read_csv(CONFIG / "data/bdims.csv"), yaml.safe_load((CONFIG / "config.yaml").read_text())
+    table = pd.DataFrame(
+        {"weight": body.wgt * 2.20462, "height": body.hgt * 0.393701, "sex": np.where(body.sex, "Male", "Female")}
+    )
+    return Case(table, config, **options)
+
+
+def factor(rng, scale):
+    case = regression(rng, 10_000 * scale, count=2)
+    level = rng.integers(100, size=len(case.table))
+    case.table = case.table.assign(
+        f=[f"level {number}" for number in level], y=case.table.y + rng.normal(size=100)[level]
+    )
+    case.config["models"]["main"]["formula"] += " + f"
+    return case
+
+
+def varied(rng, rows, formulas, count=10, **config):
+    case = regression(rng, rows, count=count)
+    case.config = {"models": {f"m{place}": formula for place, formula in enumerate(formulas)}} | config
+    return case
+
+
+def refits(rng, scale):
+    """Eight levels have one row each, and so a high Pareto k."""
+    case = varied(rng, 5000 * scale, ["y ~ x1 + x2 + f"], 2)
+    case.table["f"] = [f"rare {row}" if row < 8 else "common" for row in range(len(case.table))]
+    return case
+
+
+def held_out_groups(rng, scale):
+    case = regression(rng, 5000 * scale, "bernoulli", 4, 500 * scale)
+    case.config["compare"] = {"group": "g"}
+    return case
+
+
+def predictions(rng, scale):
+    case = regression(rng, 2000)
+    case.config["predict"], case.files["new.csv"] = "new.csv", _predictors(rng, 100_000 * scale)[0]
+    return case
+
+
+def _family(name):
+    return lambda rng, scale: regression(rng, 20_000 * scale, name)
+
+
+TARGETS = {
+    "example": lambda rng, scale: example(peer="bambi"),
+    "first_use": lambda rng, scale: example(peer="bambi"),
+    "gaussian_50k": lambda rng, scale: regression(rng, 50_000 * scale, peer="bambi"),
+    "logistic_20k": lambda rng, scale: regression(rng, 20_000 * scale, "bernoulli", peer="rstanarm"),
+    "multilevel_10k": lambda rng, scale: regression(rng, 10_000 * scale, count=4, groups=200, peer="bambi"),
+    "gaussian_1m": lambda rng, scale: regression(rng, 1_000_000 * scale),
+    "rerun": lambda rng, scale: example(),
+}
+WIDE = {name: _family(name) for name in _OUTCOMES} | {
+    "200_predictors": lambda rng, scale: regression(rng, 10_000 * scale, count=200),
+    "100_levels": factor,
+    "5000_groups": lambda rng, scale: regression(rng, 25_000 * scale, count=4, groups=5000 * scale),
+    "splines": lambda rng, scale: varied(rng, 20_000 * scale, ["y ~ bs(x1, 10) + cr(x2, 8) + poly(x3, 3)"], 3),
+    "30_candidates": lambda rng, scale: varied(
+        rng, 2000 * scale, [f"y ~ x{a} + x{b}" for a in (1, 2, 3, 4, 5) for b in range(6, 12)], 11
+    ),
+    "exact_refits": refits,
+    "k_fold": held_out_groups,
+    "calibration": lambda rng, scale: regression(rng, 2000 * scale, "poisson", 4, target="calibration"),
+    "excel": lambda rng, scale: regression(rng, 100_000 * scale, suffix="xlsx"),
+    "predictions": predictions,
+}
