@@ -10,7 +10,9 @@ data {
   int<lower=0> A;                  // the family's own parameters
   int<lower=0, upper=1> has_sigma;
   array[N] int counts;
-  array[N] int trials;
+  vector[N] trials;
+  int<lower=0> D;                  // distinct values of a discrete y
+  matrix[D, 2] tally;
   vector[N] base;                  // offsets, and the linear predictor at the coefficients' mode
   matrix[M > 0 ? N : 0, M] W;
   vector[M > 0 ? N : 0] spread_base;
@@ -20,17 +22,18 @@ data {
   array[T] int Q;                  // varying columns
   vector[T] lkj_eta;               // 0 for uncorrelated columns
   int<lower=0> B;                  // group effects in all
+  int<lower=0, upper=B> S;         // those that are sampled; the rest, the last term's, are integrated out
   int<lower=0> C;                  // correlations in all
   int<lower=0> F;                  // entries of the covariance factors
   vector[C] correlation_centre;
   vector[C] correlation_scale;
-  int<lower=0> Z_size;             // the groups' design, in compressed sparse rows
+  int<lower=0> Z_size;             // the sampled effects' design, in compressed sparse rows
   vector[Z_size] Z_values;
   array[Z_size] int Z_columns;
   array[N + 1] int Z_starts;
 
-  // The quadratic approximation behind group_effects_jacobian. It shapes the sampler's
-  // coordinates only: the posterior is exact whatever it holds.
+  // The quadratic approximation behind group_effects_jacobian. For sampled effects it only shapes
+  // the coordinates, whatever it holds. For those that are integrated out it must be exact.
   int<lower=0> H_size;
   vector[H_size] H;
   vector[B] pull;
@@ -42,17 +45,20 @@ data {
   vector[K] own_share;             // the coefficients' variance that the groups' sds do not explain
   matrix[K, P - A] variance_per_sd;
 }
+transformed data {
+  real fixed_sum = fixed_sum_of(family, y, trials);
+}
 parameters {
   vector[K] u_raw;
   vector[M] w;
   vector[P] v;
   vector[C] r;
-  vector[B] z;
+  vector[S] z;
 }
 transformed parameters {
   vector[P] positive = positive_lower + exp(log_centre + log_scale .* v);
   vector[K] u = u_raw;
-  vector[B] b = zeros_vector(B);
+  vector[S] b = zeros_vector(S);
   vector[F] factors;               // each term's covariance factor, by rows
   real log_likelihood;
 
@@ -82,10 +88,11 @@ transformed parameters {
       L = diag_pre_multiply(segment(positive, sd_at, Q[t]), L);
       vector[effects] term_pull = segment(own_pull, b_at, effects);
       if (t > 1 && E_size > 0) {
-        term_pull -= segment(csr_matrix_times_vector(B, B, E_values, E_columns, E_starts, b), b_at, effects);
+        term_pull -= segment(csr_matrix_times_vector(B, S, E_values, E_columns, E_starts, b), b_at, effects);
       }
-      b[b_at:(b_at + effects - 1)] = group_effects_jacobian(
-        segment(z, b_at, effects), weight * term_pull,
+      int sampled = b_at > S ? 0 : effects;
+      b[b_at:(b_at + sampled - 1)] = group_effects_jacobian(
+        z[b_at:(b_at + sampled - 1)], weight * term_pull,
         weight * segment(H, H_at, J[t] * (pairs + Q[t])), L, J[t]);
       factors[factor_at:(factor_at + Q[t] * Q[t] - 1)] = to_vector(L');
       sd_at += Q[t];
@@ -95,12 +102,12 @@ transformed parameters {
     }
   }
 
-  if (T == 0 && M == 0) {
-    log_likelihood = log_likelihood_of(family, y, counts, trials, X, base, u, positive);
+  if (S == 0 && M == 0) {
+    log_likelihood = log_likelihood_of(family, y, counts, trials, tally, fixed_sum, X, base, u, positive);
   } else {
-    vector[N] rest = T > 0 ? base + csr_matrix_times_vector(N, B, Z_values, Z_columns, Z_starts, b) : base;
+    vector[N] rest = S > 0 ? base + csr_matrix_times_vector(N, S, Z_values, Z_columns, Z_starts, b) : base;
     if (M == 0) {
-      log_likelihood = log_likelihood_of(family, y, counts, trials, X, rest, u, positive);
+      log_likelihood = log_likelihood_of(family, y, counts, trials, tally, fixed_sum, X, rest, u, positive);
     } else {
       log_likelihood = log_likelihood_with_spread(
         family, y, rest + X * u, positive[1] * exp(spread_base + W * w), positive);

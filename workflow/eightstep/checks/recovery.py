@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.simulation import Simulated, fit_simulated, rows_to_simulate, sample_prior, simulate_tables
+from eightstep.checks.simulation import Simulated, fit_simulated, part_to_simulate, sample_prior, simulate_tables
 from eightstep.config import Sampler
 from eightstep.model.candidate import Model
 from eightstep.model.regression import Regression
@@ -32,7 +32,7 @@ def _simulate(model: Model, rows: Rows, sampler: Sampler, rng: np.random.Generat
 
 def recover(model: Model, rows: Rows, sampler: Sampler, threads: int = 1) -> Recovery:
     rng = generator(sampler.seed, "recovery")
-    rows = rows_to_simulate(model, rows)
+    model, rows = part_to_simulate(model, rows)
     simulated = _simulate(model, rows, sampler, rng)
     if simulated is None:
         return Recovery(None, [])

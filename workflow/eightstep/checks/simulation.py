@@ -13,6 +13,7 @@ from eightstep.model.regression import Regression
 from eightstep.model.rows import Rows, evenly
 
 MOST_ROWS = 5000
+FEWEST_GROUPS = 100
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,18 @@ class Simulated:
     log_likelihood: float
 
 
-def rows_to_simulate(model: Model, rows: Rows) -> Rows:
-    return rows[evenly(len(rows), MOST_ROWS)] if isinstance(model, Regression) else rows
+def part_to_simulate(model: Model, rows: Rows) -> tuple[Model, Rows]:
+    """Of a big table, some whole groups and then some rows. Groups thinned to a row each would tell nothing."""
+    if not isinstance(model, Regression) or len(rows) <= MOST_ROWS:
+        return model, rows
+    if model.groups:
+        finest = np.arange(len(model.groups[-1].levels))
+        kept = max(FEWEST_GROUPS, len(finest) * MOST_ROWS // len(rows))
+        rows = rows[np.isin(rows.group_index[-1], finest[evenly(len(finest), kept)])]
+    rows = rows[evenly(len(rows), MOST_ROWS)]
+    left = [np.unique(index, return_inverse=True) for index in rows.group_index]
+    groups = [replace(group, levels=group.levels[used]) for group, (used, _) in zip(model.groups, left, strict=True)]
+    return replace(model, groups=groups), replace(rows, group_index=[index for _, index in left])
 
 
 def sample_prior(

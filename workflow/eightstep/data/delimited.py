@@ -25,7 +25,10 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
     widths: list[int] = []
 
     def measured_rows() -> Iterator[list[str]]:
+        has_quotes = '"' in text
         for row in _rows(text, delimiter):
+            if has_quotes and _has_swallowed_a_row(row, delimiter):
+                raise csv.Error("it takes in the rows after it")
             widths.append(len(row))
             yield row
 
@@ -67,6 +70,12 @@ def _regularity(sample: str, delimiter: str) -> float:
         return 0.3 if delimiter == "," else 0
     header_fits = widths[0] > 1 or delimiter != ","
     return count / len(widths) - 0.4 * (delimiter == " ") - 0.01 * (not header_fits)
+
+
+def _has_swallowed_a_row(row: list[str], delimiter: str) -> bool:
+    """A stray quotation mark makes the lines after it part of one cell."""
+    lines = [line for cell in row if "\n" in cell or "\r" in cell for line in cell.splitlines()[1:]]
+    return any(line.count(delimiter) >= max(1, len(row) - 1) for line in lines)
 
 
 def _lined_up(frame: pd.DataFrame, widths: pd.Series) -> pd.DataFrame:

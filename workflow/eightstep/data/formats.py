@@ -54,11 +54,16 @@ def _read_workbook(path: Path, sheet: str | None) -> Grid:
     workbook = python_calamine.CalamineWorkbook.from_path(path)
     if sheet is not None and sheet not in workbook.sheet_names:
         raise UserError(f"data.sheet: there is no sheet '{sheet}'. {suggestion(sheet, workbook.sheet_names)}")
-    sheets = [workbook.get_sheet_by_name(name) for name in ([sheet] if sheet else workbook.sheet_names)]
+    names, merged = [sheet] if sheet else workbook.sheet_names, path.suffix.lower() != ".ods"
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=merged) for name in names]
     filled = [found for found in sheets if found.height > 1]
     if len(filled) > 1:
         raise UserError(f"it has the sheets {listing(found.name for found in filled)}. Choose one with data.sheet.")
     rows = filled[0].to_python(skip_empty_area=False) if filled else []
+    for (top, left), (bottom, right) in filled[0].merged_cell_ranges if filled and merged else []:
+        # A patient's number that is merged over several visits belongs to each.
+        for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else []:
+            row[left] = rows[top][left]
     frame = frame_of_rows([_text(cell) for cell in row] for row in rows)
     return Grid(under_header(frame, header_row(frame)))
 

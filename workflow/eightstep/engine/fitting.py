@@ -10,7 +10,8 @@ import pandas as pd
 from eightstep.arrays import Array
 from eightstep.config import Sampler
 from eightstep.engine.convergence import Convergence, summarise
-from eightstep.engine.laplace import Approximation
+from eightstep.engine.integrated import restore_effects
+from eightstep.engine.laplace import approximate
 from eightstep.engine.nuts import Output, Settings, run_nuts
 from eightstep.engine.problem import Problem
 from eightstep.engine.programs import executable
@@ -126,9 +127,11 @@ type _Job = tuple[dict[str, Any], Callable[[Output], _Reading], Settings, float]
 
 
 def _regression_job(model: Regression, rows: Rows, sampler: Sampler, held_out: Array | None) -> _Job:
-    coordinates = Coordinates(Approximation(Problem.of(model, rows if held_out is None else rows[~held_out])))
+    coordinates = Coordinates(approximate(Problem.of(model, rows if held_out is None else rows[~held_out])))
 
     def read(output: Output) -> _Reading:
+        if coordinates.is_integrated:
+            output.variables.update(restore_effects(coordinates, output.variables, sampler.seed))
         draws = coordinates.draws(output.variables)
         reported = model.reported(draws)
         if "Intercept" in reported and model.formula.fixed.terms:
@@ -142,7 +145,7 @@ def _regression_job(model: Regression, rows: Rows, sampler: Sampler, held_out: A
         return draws, reported, monitored
 
     settings = _settings(sampler, 300, 0.9) if model.groups else _settings(sampler, 200, 0.8)
-    return coordinates.data(), read, settings, START_RADIUS
+    return coordinates.data, read, settings, START_RADIUS
 
 
 def _user_job(model: UserProgram, rows: Rows, sampler: Sampler, held_out: Array | None) -> _Job:

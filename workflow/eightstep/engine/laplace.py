@@ -18,6 +18,8 @@ from eightstep.model.links import bounded_exp
 MOST_ITERATIONS = 60
 SETTLED = 0.05
 """Steps smaller than this many posterior sds end the search."""
+CONFLICT = 3
+"""In prior sds from the prior's centre."""
 
 
 def inverse_root(precision: Array) -> Array:
@@ -27,8 +29,16 @@ def inverse_root(precision: Array) -> Array:
     return vectors / np.sqrt(np.maximum(values, 1e-15)) / scale[:, None]
 
 
+def approximate(problem: Problem) -> "Approximation":
+    """Priors that contradict the data can make a second mode, where a large variance explains the data away."""
+    near_data = Approximation(problem)
+    if not problem.model.auxiliary or np.abs(near_data.prior_scores()).max() < CONFLICT:
+        return near_data
+    return max(near_data, Approximation(problem, from_priors=True), key=Approximation.log_mass)
+
+
 class Approximation:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, from_priors: bool = False) -> None:
         self.problem, self.model, self.rows = problem, problem.model, problem.rows
         self.width = self.rows.design.shape[1]
         self.coefficients, self.spread = np.zeros(self.width), np.zeros(self.rows.spread.shape[1])
@@ -46,6 +56,10 @@ class Approximation:
         ]
         signs = np.random.default_rng(0).choice([-1.0, 1.0], self.width + len(self.effects))
         with np.errstate(all="ignore"):
+            if from_priors:
+                self.coefficients = np.linalg.solve(problem.prior_map, -problem.prior_shift)[: self.width]
+                for _ in range(MOST_ITERATIONS // 2):
+                    self._step_auxiliary(self.eta())
             for _ in range(MOST_ITERATIONS):
                 moved = self._step_coefficients()
                 eta = self.eta() + self._jitter(signs) if self.model.auxiliary else self.rows.y
@@ -56,6 +70,23 @@ class Approximation:
 
     def eta(self) -> Array:
         return self.rows.offset + self.rows.design @ self.coefficients + self.problem.group_matrix @ self.effects
+
+    def prior_scores(self) -> Array:
+        return self.problem.prior_map @ np.concatenate([self.coefficients, self.spread]) + self.problem.prior_shift
+
+    def log_mass(self) -> float:
+        """Of this mode, roughly, and up to a constant."""
+        slices = self.problem.group_slices
+        mass = self._objective(prior_precision(self.covariances, slices) if slices else None)
+        mass += np.linalg.slogdet(self.root)[1] + (1 - self.problem.compressed_away) * self.log_auxiliary.sum()
+        values = [prior.distribution.lower for prior in self.model.auxiliary] + np.exp(self.log_auxiliary)
+        for term, covariance in enumerate(self.covariances):
+            values = np.append(values, np.sqrt(np.diag(covariance)))
+            mass += (
+                np.linalg.slogdet(self.conditionals.variances[term])[1] - np.linalg.slogdet(covariance)[1]
+            ).sum() / 2
+        mass += sum(p.distribution.log_density(x) for p, x in zip(self.model.positive_priors, values, strict=True))
+        return float(np.nan_to_num(mass, nan=-np.inf))
 
     def _given(self) -> dict[str, Any]:
         given = {
@@ -69,7 +100,7 @@ class Approximation:
     def _prior(self) -> tuple[float, Array, Array]:
         """The coefficients' log prior, its gradient, and the precision of a normal with that gradient."""
         problem, df = self.problem, self.problem.prior_df
-        z = problem.prior_map @ np.concatenate([self.coefficients, self.spread]) + problem.prior_shift
+        z = self.prior_scores()
         weights = np.where(df > 0, (df + 1) / (df + z**2), 1)
         density = -np.where(df > 0, (df + 1) * np.log1p(z**2 / df), z**2).sum() / 2
         return density, -problem.prior_map.T @ (weights * z), problem.prior_map.T * weights @ problem.prior_map

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from eightstep.arrays import Array
 from eightstep.errors import UserError
@@ -40,7 +40,7 @@ class Problem:
             rows = _compressed(rows)
         priors = [prior for part in model.linear_parts for prior in part.priors]
         df, location, scale = np.array([prior.distribution.as_student for prior in priors]).T
-        prior_map = sparse.block_diag([part.prior_targets for part in model.linear_parts]).toarray() / scale[:, None]
+        prior_map = linalg.block_diag(*(part.prior_targets for part in model.linear_parts)) / scale[:, None]
         shift = prior_map[:, : len(origin)] @ origin - location / scale
         return cls(model, rows, len(given) - len(rows), origin, _group_matrix(model, rows), prior_map, shift, df)
 

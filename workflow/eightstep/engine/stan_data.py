@@ -1,6 +1,7 @@
 """The data of the programs in stan/, and their output back as Draws."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ class Coordinates:
         self.fitted, self.problem, self.model = fitted, fitted.problem, fitted.model
         self.sds = _joined([np.sqrt(np.diag(covariance)) for covariance in fitted.covariances])
         self.root, self.shares = self._aligned_with_sds()
+        self.is_integrated = bool(self.model.groups) and self.model.compressible
+        self.sampled_effects = self.problem.group_slices[-1].start if self.is_integrated else len(fitted.effects)
 
     def _aligned_with_sds(self) -> tuple[Array, Array]:
         """Axes along which the coefficients' variance is due to the groups' sds or not, and each sd's share of it."""
@@ -36,12 +39,14 @@ class Coordinates:
         shares = np.column_stack([np.maximum(np.diag(axes.T @ part @ axes), 0) for part in explained])
         return fitted.root @ axes, shares / np.maximum(1, shares.sum(axis=1, keepdims=True) / 0.999)
 
+    @cached_property
     def data(self) -> dict[str, Any]:
         fitted, problem, rows, family = self.fitted, self.problem, self.problem.rows, self.model.family
         base = rows.offset + rows.design @ fitted.coefficients
         y, base = (rows.y - base, 0 * base) if family.link is IDENTITY else (rows.y, base)
         positive = [prior.distribution for prior in self.model.positive_priors]
         spread = rows.spread if self.model.spread else np.empty((0, 0))
+        tally = np.column_stack(np.unique(y if family.discrete else y[:0], return_counts=True))
         return {
             "N": len(rows),
             "N_compressed_away": problem.compressed_away,
@@ -62,19 +67,23 @@ class Coordinates:
             "A": len(family.parameters),
             "has_sigma": int("sigma" in family.parameters),
             "counts": (y * family.discrete).astype(int),
-            "trials": rows.trials.astype(int),
+            "trials": rows.trials,
+            "D": len(tally),
+            "tally": tally,
             "base": base,
             "W": spread @ fitted.spread_root,
             "spread_base": spread @ fitted.spread,
-        } | self._group_data()
+        } | self._group_data(y)
 
     def _log_sd_scales(self, term: int) -> Array:
         learned = 1 - np.einsum("gii->gi", self.fitted.conditionals.variances[term]) / np.diag(
             self.fitted.covariances[term]
         )
-        return 1 / np.sqrt(2 + 2 * (learned**2).sum(axis=0))
+        middles = np.array([prior.distribution.quantile([0.16, 0.84]) for prior in self.model.groups[term].sd_priors])
+        from_prior = np.maximum(2, (2 / np.log(middles[:, 1] / middles[:, 0])) ** 2)
+        return 1 / np.sqrt(from_prior + 2 * (learned**2).sum(axis=0))
 
-    def _group_data(self) -> dict[str, Any]:
+    def _group_data(self, y: Array) -> dict[str, Any]:
         fitted, groups = self.fitted, self.model.groups
         information, coupling, triangular = [], sparse.csr_array((0, 0)), sparse.csr_array((0, 0))
         if groups:
@@ -87,6 +96,11 @@ class Coordinates:
             np.full(len(centre), min(0.5, 2 * self._log_sd_scales(term).max()))
             for term, centre in zip(correlated, centres, strict=True)
         ]
+        sampled, matrix = self.sampled_effects, self.problem.group_matrix
+        pull, pull_per_u = triangular @ fitted.effects, triangular @ fitted.effects_per_coefficient @ self.root
+        if self.is_integrated:  # The same, but exact however near the search came to the mode.
+            weighted = matrix[:, sampled:].T * np.exp(-2 * fitted.log_auxiliary[0])
+            pull[sampled:], pull_per_u[sampled:] = weighted @ y, weighted @ self.problem.rows.design @ self.root
         lower_triangles = _joined([blocks[:, *np.tril_indices(blocks.shape[1])].T.ravel() for blocks in information])
         return {
             "T": len(groups),
@@ -96,17 +110,18 @@ class Coordinates:
                 group.correlation_prior.distribution.arguments[0] if group.correlation_prior else 0 for group in groups
             ],
             "B": len(fitted.effects),
+            "S": sampled,
             "C": len(_joined(centres)),
             "F": sum(group.size**2 for group in groups),
             "correlation_centre": _joined(centres),
             "correlation_scale": _joined(scales),
             "H_size": len(lower_triangles),
             "H": lower_triangles,
-            "pull": triangular @ fitted.effects,
-            "pull_per_u": triangular @ fitted.effects_per_coefficient @ self.root,
+            "pull": pull,
+            "pull_per_u": pull_per_u,
             "own_share": 1 - self.shares.sum(axis=1),
             "variance_per_sd": self.shares / self.sds**2,
-            **_compressed_rows("Z", self.problem.group_matrix),
+            **_compressed_rows("Z", matrix[:, :sampled]),
             **_compressed_rows("E", coupling),
         }
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from eightstep.arrays import Array
 from eightstep.data.categories import as_labels, find_level, is_category, to_category
+from eightstep.data.dates import looks_like_dates
 from eightstep.data.expressions import Scope, date_advice, evaluate
 from eightstep.data.syntax import Node
 from eightstep.errors import UserError, listing, located
@@ -125,6 +126,8 @@ def _learn_factor(factor: Node, scope: Scope, levels: dict[Node, list[str]]) -> 
     if values.dtype.kind == "f":
         return [label]
     levels[factor] = list(to_category(values).cat.remove_unused_categories().cat.categories)
+    if factor.is_call("C", "factor") and looks_like_dates(pd.Series(levels[factor]), None):
+        raise UserError(date_advice(factor.parts[0]))
     if is_category(values) and is_identifier(factor.columns[0], len(levels[factor]), len(values)):
         raise UserError(
             f"'{factor.label}' looks like an identifier ({len(levels[factor]):,} levels in {len(values):,} rows), and "

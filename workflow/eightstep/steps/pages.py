@@ -74,7 +74,7 @@ def write_report(job: Job) -> list[str]:
     analysis, description = job.analysis, job.shared("describe_data")
     config = without_identifiers(analysis.config, analysis.identifiers)
     columns = description.columns.assign(
-        **{"derived from": description.columns["column"].map(config.data.derive).fillna("")}
+        **{"derived from": [config.data.derive.get(name, "") for name in description.columns["column"]]}
     )
     versions = {"eightstep": __version__, "Python": platform.python_version(), **library_versions()}
     results = Results(

@@ -11,7 +11,7 @@ from eightstep.checks.calibration import simulate_ranks as ranks_of
 from eightstep.checks.findings import Finding
 from eightstep.checks.prior_predictive import SIMULATIONS, Statistic, check_prior_predictive, prior_statistics
 from eightstep.checks.recovery import Recovery, recover
-from eightstep.checks.simulation import rows_to_simulate, sample_prior
+from eightstep.checks.simulation import part_to_simulate, sample_prior
 from eightstep.model.building import build_regression
 from eightstep.model.regression import Regression
 from eightstep.runtime.blocks import generator
@@ -43,11 +43,9 @@ def simulate_prior(job: Job) -> PriorCheck:
             models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.config.data)
         predictor = next(iter(prepared.focus + job.model.formula.fixed.columns), None)
     statistics, curves = {}, {}
-    for label, model in models.items():
-        rng, rows = (
-            generator(prepared.candidate.sampler.seed, "prior"),
-            rows_to_simulate(model, job.rows if model is job.model else model.rows(job.frame)),
-        )
+    for label, whole in models.items():
+        rng = generator(prepared.candidate.sampler.seed, "prior")
+        model, rows = part_to_simulate(whole, job.rows if whole is job.model else whole.rows(job.frame))
         if prior := sample_prior(model, rows, prepared.candidate.sampler, rng, SIMULATIONS):
             statistics[label] = prior_statistics(model, rows, prior.draws, rng)
         if prior and predictor and isinstance(model, Regression):

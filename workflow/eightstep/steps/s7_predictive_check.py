@@ -97,7 +97,9 @@ def predict_rows(job: Job) -> list[Finding]:
         write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *COLUMNS]))
         return []
     table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads)
-    write_csv(job.file("predictions.csv"), given.join(table, lsuffix=" (given)"))
+    write_csv(
+        job.file("predictions.csv"), given.rename(columns={name: f"{name} (given)" for name in table}).join(table)
+    )
     beyond, blank = int(table["extrapolated"].sum()), int(table["mean"].isna().sum())
     faults = [f"{beyond:,} lie outside the range of the data"] * bool(beyond) + [
         f"{blank:,} lack a predictor and got no prediction"

@@ -1,0 +1,90 @@
+"""Effects against the same averages written out by hand from the parameters' draws."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from tables import model_of, sound, trial
+
+
+def draws_of(analysis):
+    return {name: values.ravel() for name, values in analysis.job.fit.parameters.items()}
+
+
+def assert_summarises(row, values, rel=1e-6):
+    expected = [values.mean(), values.std(ddof=1), *np.quantile(values, [0.025, 0.975])]
+    assert list(row[["mean", "sd", "q2.5", "q97.5"]]) == pytest.approx(expected, rel=rel, abs=rel * values.std())
+
+
+def test_an_interaction_is_averaged_over_the_data_and_split_by_level(analyse, rng):
+    table = sound(rng).assign(x=lambda frame: frame["x"] + 40)
+    analysis = analyse(table, "y ~ x * arm")
+    b, effects = draws_of(analysis), analysis.effects().set_index(["change", "at"])
+    assert_summarises(effects.loc["+1", ""], b["x"] + (table["arm"] == "b").mean() * b["x:arm[b]"])
+    assert_summarises(effects.loc["+1", "arm = a"], b["x"])
+    assert_summarises(effects.loc["+1", "arm = b"], b["x"] + b["x:arm[b]"])
+    assert_summarises(effects.loc["b vs a", ""], contrast := b["arm[b]"] + table["x"].mean() * b["x:arm[b]"])
+    assert effects.loc[("b vs a", ""), "p_increase"] == pytest.approx(np.mean(contrast > 0))
+
+
+@pytest.mark.parametrize("terms", ["poly(x, 2)", "x + I(x^2)", "x + square", "bs(x, 4)", "cr(x, 5)"])
+def test_a_curves_effect_is_its_average_rise_over_one_unit(analyse, rng, terms):
+    table = sound(rng, 2000).assign(x=rng.beta(2, 8, 2000) * 20)
+    table["y"] = rng.normal(table["x"] ** 2, 0.5)
+    effects = analyse(table, f"y ~ {terms}", data={"derive": {"square": "x^2"}}).effects()
+    assert list(effects["mean"]) == pytest.approx([2 * table["x"].mean() + 1], rel=0.01)
+
+
+@pytest.mark.parametrize("model", ["log(y) ~ x + arm", model_of("lognormal")])
+def test_the_mean_of_a_logged_outcome_includes_its_variance(analyse, rng, model):
+    analysis = analyse(table := sound(rng, 150, "lognormal"), model, focus=["arm"])
+    b = draws_of(analysis)
+    untreated = np.exp(b["Intercept"] + np.outer(table["x"], b["x"]) + b["sigma"] ** 2 / 2).mean(axis=0)
+    assert_summarises(analysis.effects().iloc[0], untreated * np.expm1(b["arm[b]"]))
+    assert_summarises(analysis.effects(scale="ratio").iloc[0], np.exp(b["arm[b]"]))
+
+
+def test_a_logged_heavy_tailed_outcome_is_answered_in_medians(analyse, rng):
+    analysis = analyse(sound(rng, 150, "lognormal"), model_of("student_t", "log(y) ~ arm"))
+    b = draws_of(analysis)
+    assert_summarises(analysis.effects().iloc[0], np.exp(b["Intercept"]) * np.expm1(b["arm[b]"]))
+    assert "ratio of medians" in analysis.report()
+
+
+@pytest.mark.parametrize(("rows", "rel"), [(200, 1e-6), (12_000, 1e-3)])
+def test_odds_ratios_are_conditional_and_risks_are_averaged(analyse, rng, rows, rel):
+    analysis = analyse(table := sound(rng, rows, "bernoulli"), model_of("bernoulli"), focus=["arm"])
+    b = draws_of(analysis)
+    risks = [expit(b["Intercept"] + np.outer(table["x"], b["x"]) + arm * b["arm[b]"]).mean(axis=0) for arm in (0, 1)]
+    assert_summarises(analysis.effects().iloc[0], risks[1] - risks[0], rel)
+    assert_summarises(analysis.effects(scale="ratio").iloc[0], risks[1] / risks[0], rel)
+    assert_summarises(analysis.effects(scale="odds_ratio").iloc[0], np.exp(b["arm[b]"]))
+    assert "conditional odds ratio" in analysis.report()
+
+
+def test_the_population_counts_each_group_once_and_integrates_its_effects(analyse, rng):
+    table = sound(rng, 600, "bernoulli", groups=40)
+    table = table[(table["g"] < "P9010") | (table.index < 120)].copy()
+    table["x"] += 2 * (table["g"] < "P9010")
+    analysis = analyse(table, model_of("bernoulli", "y ~ x + arm + (1 | g)"), focus=["arm"])
+    b, (nodes, weights) = draws_of(analysis), np.polynomial.hermite_e.hermegauss(40)
+    eta = b["Intercept"] + np.outer(table["x"], b["x"])
+    change = sum(
+        weight * (expit(eta + node * b["sd(Intercept|g)"] + b["arm[b]"]) - expit(eta + node * b["sd(Intercept|g)"]))
+        for node, weight in zip(nodes, weights / weights.sum(), strict=True)
+    )
+    once_each = 1 / table.groupby("g")["y"].transform("size")
+    assert_summarises(analysis.effects().iloc[0], np.average(change, axis=0, weights=once_each), 1e-3)
+    assert "each g counts once" in analysis.report()
+
+
+def test_a_contrast_with_a_margin(analyse, rng):
+    question = {"lower": {"of": "arm", "from": "control", "to": "drug", "at": {"week": 4}, "below": -2}}
+    analysis = analyse(trial(rng), "y ~ arm * week", "y ~ week", "y ~ arm", contrasts=question)
+    b, row = draws_of(analysis), analysis.effects().set_index("name").loc["lower"]
+    assert_summarises(row, difference := b["arm[drug]"] + 4 * b["arm[drug]:week"])
+    assert row["p_margin"] == pytest.approx(np.mean(difference < -2))
+    assert "lower" not in set(analysis.effects("b")["name"])
+    without_week = analysis.effects("c").set_index("name").loc["lower"]
+    assert without_week["at"] == ""
+    assert without_week["mean"] == pytest.approx(analysis.summary("c").at["arm[drug]", "mean"])

@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from eightstep.errors import UserError
+from tables import model_of, sound
+
+
+def test_intervals_equal_the_classical_ones_and_odd_rows_are_marked(analyse, rng):
+    table, new = sound(rng, 300), pd.DataFrame({"label": ["=1+1", "b", "c", "d"], "x": [0.5, np.nan, 9, -1]})
+    analysis = analyse(table, "y ~ poly(x, 2)", predict=new)
+    found, design, wanted = analysis.predictions(), np.vander(table["x"], 3), np.vander([0.5, -1], 3)
+    coefficients, (squares,), *_ = np.linalg.lstsq(design, table["y"])
+    leverage = np.diag(wanted @ np.linalg.inv(design.T @ design) @ wanted.T)
+    for column, variance in {"mean_q97.5": leverage, "pred_q97.5": 1 + leverage}.items():
+        sd = np.sqrt(squares / 297 * variance)
+        assert (
+            np.abs(found.loc[[0, 3], column] - wanted @ coefficients - stats.t.ppf(0.975, 297) * sd) < 0.15 * sd
+        ).all()
+    assert list(found["label"]) == ["'=1+1", "b", "c", "d"]
+    assert list(found["extrapolated"]) == [False, False, True, False]
+    assert list(found["note"].fillna("")) == ["", "x is missing", "extrapolation in x", ""]
+    assert np.isnan(found.at[1, "mean"])
+    assert analysis.job.result("predict_rows")[0].status == "warn"
+
+
+def test_new_rows_are_derived_and_recoded_as_the_training_rows_were(analyse, rng):
+    table = sound(rng).assign(code=lambda frame: (frame["arm"] == "b").astype(int))
+    data = {"derive": {"z": "scale(x)"}, "levels": {"code": {0: "old", 1: "new"}}}
+    analysis = analyse(table, "y ~ z + code", "y ~ x + arm", data=data, predict=table.head(1))
+    assert analysis.predictions("a")["mean"][0] == pytest.approx(analysis.predictions("b")["mean"][0], abs=0.01)
+    assert analysis.job.result("predict_rows")[0].status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [({"x": [0], "arm": ["c"]}, "'arm' is 'c' in row 2, a level that the model has not seen"), ({"x": [0]}, "'arm'")],
+)
+def test_rows_that_cannot_be_predicted_are_refused_before_sampling(analyse, rng, new, message):
+    with pytest.raises(UserError, match=f"predict: .*{message}"):
+        analyse(sound(rng), "y ~ x + arm", predict=pd.DataFrame(new))
+
+
+@pytest.mark.parametrize(
+    ("family", "formula"), [("binomial", "y ~ x"), ("poisson", "y ~ x + offset(log(n))")], ids=["trials", "offset"]
+)
+def test_new_rows_bring_their_own_trials_and_offsets(analyse, rng, family, formula):
+    new = pd.DataFrame({"x": [0, 0], "n": [1, 100]})
+    found = analyse(sound(rng, 200, family), model_of(family, formula), predict=new).predictions()
+    assert found["mean"][1] == pytest.approx(100 * found["mean"][0])
+    assert found["pred_q2.5"][1] < found["mean"][1] < found["pred_q97.5"][1]
+
+
+def test_a_known_group_gets_its_effect_and_a_new_one_the_spread_of_all(analyse, rng):
+    table = sound(rng, 1000, groups=25)
+    analysis = analyse(table, "y ~ 1 + (1 | g)", predict=pd.DataFrame({"g": ["P9003Z", "stranger"], "site": "x"}))
+    (_, known), (_, new) = analysis.predictions().iterrows()
+    assert known["mean"] == pytest.approx(table.loc[table["g"] == "P9003Z", "y"].mean(), abs=0.1)
+    assert (new["mean"], new["note"]) == (pytest.approx(table["y"].mean(), abs=0.02), "new g")
+    assert new["pred_q97.5"] - new["pred_q2.5"] == pytest.approx(2 * 1.96 * table["y"].std(), rel=0.07)

@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import pytest
+
+from eightstep.checks.calibration import judge_ranks, simulate_ranks
+from eightstep.checks.recovery import recover
+from eightstep.model.families import FAMILIES
+from tables import model_of, sound
+
+PRIORS = dict.fromkeys(["intercept", "coefficients"], "normal(0, 0.7)") | {"group_sd": "normal(0, 0.7)"}
+MODELS = {family: model_of(family) for family in FAMILIES} | {
+    "spread": {"formula": "y ~ x", "spread": "arm"},
+    "correlated slopes": model_of("gaussian", "y ~ x + (1 + x | g)"),
+    "crossed counts": model_of("poisson", "y ~ x + (1 | g) + (1 | h)"),
+}
+
+
+def calibration(job, model):
+    return judge_ranks(simulate_ranks(model, job.rows, job.prepared.candidate.sampler, 60), 60)[1]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_ranks_are_uniform(analyse, rng, name):
+    table = sound(rng, 40, MODELS[name].get("family", "gaussian"), groups=8).assign(h=rng.integers(4, size=40))
+    job = analyse(table, MODELS[name], priors=PRIORS).job
+    finding = calibration(job, job.model)
+    assert finding.status == "pass", finding.message
+
+
+def test_a_model_that_confuses_sd_and_variance_is_caught(analyse, rng):
+    job = analyse(sound(rng, 200), "y ~ x", priors={"sigma": "normal(3, 0.5)"}).job
+    wrong = replace(job.model.family, simulate=lambda rng, eta, given: rng.normal(eta, given["sigma"] ** 0.5))
+    finding = calibration(job, replace(job.model, family=wrong))
+    assert finding.status == "warn"
+    assert "sigma" in finding.message
+    sampler = job.prepared.candidate.sampler
+    assert recover(replace(job.model, family=wrong), job.rows, sampler).findings[0].status == "warn"
+    assert recover(job.model, job.rows, sampler).findings[0].status == "pass"

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from eightstep.checks.loo import leave_one_out
+from eightstep.model.families import FAMILIES
+from harness import DATA, reference
+from tables import model_of, sound
+
+BRMS = reference("brms")
+
+
+@pytest.mark.parametrize("name", BRMS)
+def test_the_posterior_and_elpd_agree_with_brms(analyse, name):
+    analysis, expected = analyse(DATA / f"{name}.csv", BRMS[name]["model"]), BRMS[name]
+    for parameter, (mean, sd) in expected["posterior"].items():
+        assert abs(analysis.summary().at[parameter, "mean"] - mean) < 0.15 * sd, parameter
+        assert analysis.summary().at[parameter, "sd"] == pytest.approx(sd, rel=0.12), parameter
+    job = analysis.job
+    # From seed to seed the elpd's sd is 0.05 without groups, and 0.5 where some rows have a high Pareto k.
+    error = 0.5 if expected["rows_with_high_k"] else 0.05
+    assert leave_one_out(job.model, job.rows, job.fit).elpd.sum() == pytest.approx(expected["elpd_loo"], abs=3 * error)
+    assert job.fit.convergence.status == "pass"
+
+
+def test_group_estimates_agree_with_lme4(analyse):
+    analysis = analyse(DATA / "sleepstudy.csv", "Reaction ~ Days + (1 + Days | Subject)")
+    groups = analysis.job.result("summarise_posterior").groups
+    assert np.abs((groups["mean"] - np.array(reference("r")["subject_effects"]).T.ravel()) / groups["sd"]).max() < 0.3
+    assert groups["unpooled"].std() > groups["mean"].std()
+
+
+@pytest.mark.parametrize(
+    ("terms", "effects"),
+    [
+        ("(1 | g)", [("g", "one")]),
+        ("(1 + x || g)", [("g", "one"), ("g", "x")]),
+        ("(1 | h) + (1 | g)", [("h", "one"), ("g", "one")]),
+        ("(1 | h/k)", [("h", "one"), ("hk", "one")]),
+    ],
+)
+def test_gaussian_groups_agree_with_quadrature(analyse, rng, terms, effects):
+    table = sound(rng, 48, groups=8).assign(h=np.arange(48) // 8, k=rng.integers(3, size=48), one=1)
+    table = table.assign(y=table["y"] + rng.normal(size=6)[table["h"]], hk=3 * table["h"] + table["k"])
+    priors = dict.fromkeys(["intercept", "coefficients", "sigma", "group_sd"], "normal(0, 1)")
+    found = analyse(table, f"y ~ x + {terms}", priors=priors).summary()
+
+    y, x = table["y"].to_numpy(), (table["x"] - table["x"].mean()).to_numpy()
+    loadings = [pd.get_dummies(table[group]).to_numpy(float) * table[[column]].to_numpy() for group, column in effects]
+    parts = np.array([*(z @ z.T for z in loadings), np.eye(48)])
+    axes = [*[np.arange(0.05, 3.2, 0.1)] * len(effects), np.arange(0.5, 2.3, 0.1)]
+    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(parts))
+    covariance = 1 + np.outer(x, x) + np.tensordot(grid**2, parts, 1)
+    solved = np.linalg.solve(covariance, y)
+    log_weight = stats.norm.logpdf(grid).sum(axis=1) - (np.linalg.slogdet(covariance)[1] + solved @ y) / 2
+    exact = np.average(np.column_stack([solved @ x, grid]), axis=0, weights=np.exp(log_weight - log_weight.max()))
+    compared = found.iloc[1 : len(exact) + 1]
+    assert (np.abs(compared["mean"] - exact) < 4 * compared["mcse_mean"]).all()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(("groups", "each"), [(80, 3), (6, 2000)], ids=["few rows", "thousands"])
+def test_groups_sample_without_divergences(analyse, rng, family, groups, each):
+    table = sound(rng, groups * each, family, groups)
+    fit = analyse(table, model_of(family, "y ~ x + (1 | g)"), sampler={"chains": 2, "draws": 500}).job.fit
+    assert fit.convergence.divergent == 0
+    assert not fit.failed
+    slope = fit.summary.set_index("parameter").loc["x"]
+    assert abs(slope["mean"] - 0.6) < 4 * slope["sd"] + 0.01

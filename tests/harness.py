@@ -1,0 +1,194 @@
+"""Two ways to run an analysis: its steps in this process, and the real workflow in a folder."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from eightstep.config_file import merged, validate
+from eightstep.runtime.layout import Layout
+from eightstep.runtime.records import save
+from eightstep.steps.dispatch import TASKS
+from eightstep.steps.job import Job
+from eightstep.steps.prepare import prepare
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT / "config" / "data"
+REFERENCE = Path(__file__).parent / "reference"
+_CHECKING = [
+    "specify_model",
+    "simulate_prior",
+    "recover_parameters",
+    "diagnose_fit",
+    "summarise_posterior",
+    "check_predictions",
+]
+
+
+def reference(name):
+    return json.loads((REFERENCE / f"{name}.json").read_text())
+
+
+def lecture_config():
+    config = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+    del config["data"]["path"]
+    return config
+
+
+def _config_for(folder, table, formulas, config):
+    """The models are called a, b, c and so on, unless the config names them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if isinstance(table, pd.DataFrame):
+        table.to_csv(folder / "table.csv", index=False)
+    if isinstance(config.get("predict"), pd.DataFrame):
+        config["predict"].to_csv(folder / "new.csv", index=False)
+        config["predict"] = "new.csv"
+    path = str(table) if isinstance(table, Path) else "table.csv"
+    return merged({"data": {"path": path}, "models": dict(zip("abcdefgh", formulas, strict=False))}, config)
+
+
+class _LazyJob(Job):
+    def _load(self, task, name):
+        if not (path := self.layout.record(task, name)).exists():
+            save(path, self.plan["keys"][task][name], TASKS[task](self.of(name)))
+        return super()._load(task, name)
+
+
+class Analysis:
+    """Runs each step when its result is first asked for."""
+
+    def __init__(self, folder, table, *formulas, **config):
+        self.config, self.results = validate(_config_for(folder, table, formulas, config)), folder / "results"
+        layout = Layout(self.results)
+        prepare(layout, self.config, folder, is_example=False)
+        self.job = _LazyJob(layout, self.config.primary_model, 1, json.loads(layout.plan.read_text()))
+
+    def of(self, model=None):
+        return self.job.of(model or self.job.name)
+
+    def _table(self, task, file, model):
+        self.of(model).result(task)
+        return pd.read_csv(self.of(model).file(file))
+
+    def summary(self, model=None):
+        return self.of(model).fit.summary.set_index("parameter")
+
+    def effects(self, model=None, scale="difference"):
+        table = self._table("summarise_posterior", "effects.csv", model).astype({"at": "str"}).fillna({"at": ""})
+        return table[table["scale"] == scale].reset_index(drop=True)
+
+    def predictions(self, model=None):
+        return self._table("predict_rows", "predictions.csv", model)
+
+    def comparison(self, criterion="loo"):
+        table = self.job.shared("compare_models").table
+        return table[table["criterion"] == criterion].set_index("model")
+
+    def findings(self, model=None, tasks=_CHECKING):
+        results = [self.of(model).result(task) for task in tasks]
+        found = [finding for result in results if result for finding in result.findings]
+        if tasks is _CHECKING:
+            found += self.job.shared("describe_data").findings
+            found += self.job.shared("compare_models").findings.get(self.of(model).name, [])
+        return found
+
+    def warnings(self, model=None, tasks=_CHECKING):
+        return {finding.check: finding for finding in self.findings(model, tasks) if finding.status != "pass"}
+
+    def report(self):
+        self.job.shared("write_report")
+        return (self.results / "report.html").read_text()
+
+
+class Folder:
+    """A user's folder, in which `eightstep run` is a real process."""
+
+    def __init__(self, path):
+        self.path, self.results = path, path / "results"
+        path.mkdir(parents=True, exist_ok=True)
+
+    def write(self, table, *formulas, **config):
+        self.save(_config_for(self.path, table, formulas, config))
+        return self
+
+    def save(self, config):
+        text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+        (self.path / "eightstep.yaml").write_text(text)
+
+    @property
+    def config(self):
+        return yaml.safe_load((self.path / "eightstep.yaml").read_text())
+
+    def change(self, **changes):
+        self.save(merged(self.config, changes))
+
+    def copy(self, path, without=()):
+        shutil.copytree(self.path, path, ignore=shutil.ignore_patterns(*without), dirs_exist_ok=True)
+        return Folder(path)
+
+    def start(self, *arguments, command=(sys.executable, "-m", "eightstep", "run"), **environment):
+        return subprocess.Popen(
+            [*command, *map(str, arguments)],
+            cwd=self.path,
+            env=os.environ | {"PYTHONPATH": str(ROOT / "workflow")} | {k: str(v) for k, v in environment.items()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        )
+
+    def run(self, *arguments, fails=False, **options):
+        """Returns what the terminal showed."""
+        return finish(self.start(*arguments, **options), fails)
+
+    def rerun(self, *arguments, **options):
+        """Returns the jobs that were done, as `task` or `task/model`."""
+
+        def stamps():
+            logs = self.results / "logs"
+            return {str(log.relative_to(logs).with_suffix("")): log.read_text() for log in logs.rglob("*.log")}
+
+        before = stamps()
+        self.run(*arguments, **options)
+        return {job for job, text in stamps().items() if text != before.get(job)}
+
+    def numbers(self):
+        """Every table and finding, as text."""
+        paths = [*self.results.rglob("*.csv"), self.results / "findings.json"]
+        return {str(path.relative_to(self.results)): path.read_text() for path in paths}
+
+    def table(self, name):
+        return pd.read_csv(self.results / name)
+
+    @property
+    def report(self):
+        return (self.results / "report.html").read_text()
+
+    @property
+    def findings(self):
+        return json.loads((self.results / "findings.json").read_text())
+
+
+def finish(process, fails=False):
+    try:
+        output = process.communicate(timeout=1200)[0]
+    finally:
+        process.kill()
+    assert (process.returncode != 0) == fails, output
+    return output
+
+
+def wait_for(condition, seconds=600):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)

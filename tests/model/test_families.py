@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from eightstep.model.families import FAMILIES
+from harness import DATA, reference
+from tables import model_of, sound
+
+SCIPY = {
+    "gaussian": lambda eta, given: stats.norm(eta, given["sigma"]),
+    "student_t": lambda eta, given: stats.t(given["nu"], eta, given["sigma"]),
+    "lognormal": lambda eta, given: stats.lognorm(given["sigma"], scale=np.exp(eta)),
+    "gamma": lambda eta, given: stats.gamma(given["shape"], scale=np.exp(eta) / given["shape"]),
+    "bernoulli": lambda eta, given: stats.bernoulli(special.expit(eta)),
+    "binomial": lambda eta, given: stats.binom(12, special.expit(eta)),
+    "poisson": lambda eta, given: stats.poisson(np.exp(eta)),
+    "negative_binomial": lambda eta, given: stats.nbinom(given["shape"], 1 / (1 + np.exp(eta) / given["shape"])),
+}
+QUICK = {"chains": 2, "draws": 50, "retries": 0}
+VARIANTS = [(family, terms, None) for family in FAMILIES for terms in ("", " + offset(x / 3) + (1 + x | g)")]
+VARIANTS += [(family, " + (1 | g)", "x + arm") for family in FAMILIES if "sigma" in FAMILIES[family].parameters]
+VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", None)]
+
+
+@pytest.mark.parametrize(("family", "terms", "spread"), VARIANTS)
+def test_the_numpy_log_density_equals_stans(analyse, rng, family, terms, spread):
+    model = model_of(family, "y ~ x + arm" + terms) | {"spread": spread}
+    job = analyse(sound(rng, 120, family, groups=12), model, sampler=QUICK).job
+    ours = job.model.predictive(job.rows, job.fit.draws).log_density().sum(axis=0)
+    assert ours == pytest.approx(job.fit.statistics["log_likelihood"].ravel(), abs=1e-6)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_density_cdf_mean_and_replicates_equal_scipys(analyse, rng, family):
+    job = analyse(sound(rng, 60, family), model_of(family), sampler=QUICK).job
+    ours, y = job.model.predictive(job.rows, job.fit.draws), job.rows.y[:, None]
+    theirs, discrete = SCIPY[family](ours.eta, ours.given), job.model.discrete
+    assert ours.log_density() == pytest.approx(theirs.logpmf(y) if discrete else theirs.logpdf(y))
+    assert ours.cdf_bounds()[0] == pytest.approx(theirs.cdf(y - discrete), abs=1e-10)
+    assert ours.cdf_bounds()[1] == pytest.approx(theirs.cdf(y))
+    assert ours.mean() == pytest.approx(theirs.mean())
+    new = ours.simulate(rng)
+    share = theirs.cdf(new - discrete) + rng.random(new.shape) * (theirs.pmf(new) if discrete else 0)
+    assert stats.kstest(share.ravel(), "uniform").pvalue > 0.001
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_score_is_the_log_densitys_slope_and_the_information_its_variance(rng, family):
+    own, eta = FAMILIES[family], np.full(200_000, 0.3)
+    given = {"sigma": 0.7, "nu": 5.0, "shape": 2.5, "trials": np.full(len(eta), 12 if own.needs_trials else 1)}
+    y = own.simulate(rng, eta, given)
+    slope = (own.log_density(y, eta + 1e-6, given) - own.log_density(y, eta - 1e-6, given)) / 2e-6
+    assert np.allclose(own.score(y, eta, given), slope, atol=1e-6)
+    assert np.mean(own.information(eta, given)) == pytest.approx(slope.var(), rel=0.03)
+
+
+def test_a_poisson_model_with_an_offset_agrees_with_glm(analyse):
+    analysis = analyse(DATA / "epil.csv", model_of("poisson", "y ~ trt + age + offset(log(base))"))
+    summary, (estimate, error) = analysis.summary().head(3), np.array(reference("r")["poisson_with_offset"]).T
+    assert np.abs((summary["mean"] - estimate) / error).max() < 0.1
+    assert summary["sd"].to_numpy() == pytest.approx(error, rel=0.06)
+
+
+def test_spread_gives_each_level_its_own_sd(analyse, rng):
+    table = sound(rng, 2000)
+    table["y"] = rng.normal(0, np.where(table["arm"] == "b", 3, 1))
+    sds = table.groupby("arm")["y"].std()
+    found = analyse(table, {"formula": "y ~ arm", "spread": "arm"}).summary()
+    assert found.at["sigma_arm[b]", "mean"] == pytest.approx(np.log(sds["b"] / sds["a"]), abs=0.005)
+
+
+@pytest.mark.parametrize("outcome", ["log(y)", "log10(y)", "log2(y)"])
+def test_a_logged_outcome_is_scored_on_the_scale_of_y(analyse, rng, outcome):
+    table = sound(rng, 200, "lognormal")
+    both = analyse(table, f"{outcome} ~ x", "y ~ x").comparison()["elpd"]
+    logged = analyse(table.assign(y=np.log(table["y"])), "y ~ x").comparison()["elpd"]
+    assert both["a"] == pytest.approx(logged["a"] - np.log(table["y"]).sum(), abs=0.3)
+    assert both["a"] > both["b"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "levels"),
+    [(["no", "yes"], {}), ([False, True], {}), (["N", "Y"], {}), (["well", "dead"], {"y": ["well", "dead"]})],
+)
+def test_every_spelling_of_a_binary_outcome_has_the_same_event(analyse, rng, labels, levels):
+    table = sound(rng, 100, "bernoulli")
+    job = analyse(table.assign(y=np.array(labels)[table["y"]]), model_of("bernoulli"), data={"levels": levels}).job
+    assert list(job.rows.y) == list(table["y"])
+    assert job.model.event == str(labels[1])
+
+
+@pytest.mark.parametrize("family", ["poisson", "negative_binomial", "gamma", "lognormal"])
+def test_very_wide_priors_on_a_log_scale_still_give_a_report(analyse, rng, family):
+    wide = {"intercept": "normal(0, 1000)", "coefficients": "cauchy(0, 1000)"}
+    analysis = analyse(sound(rng, 100, family), model_of(family), priors=wide)
+    assert "is associated with" in analysis.report()
+    assert analysis.summary().at["x", "mean"] == pytest.approx(0.6, abs=0.3)

@@ -1,0 +1,52 @@
+import ast
+import re
+import subprocess
+import sys
+
+from eightstep.model.families import FAMILIES
+from harness import ROOT
+
+PACKAGE = ROOT / "workflow/eightstep"
+LAYERS = [
+    "__main__ schema",
+    "cli",
+    "flow starter",
+    "steps",
+    "report",
+    "figures",
+    "units",
+    "checks answers",
+    "engine",
+    "model",
+    "data",
+    "runtime config_file",
+    "config",
+    "errors limits arrays wording __init__",
+]
+SOURCES = {path.relative_to(PACKAGE): path.read_text() for path in PACKAGE.rglob("*.py")}
+
+
+def test_imports_point_down_only():
+    depth = {name: place for place, names in enumerate(LAYERS) for name in names.split()}
+    for path, source in SOURCES.items():
+        own = path.parts[0].removesuffix(".py")
+        for other in re.findall(r"from eightstep\.(\w+)", source):
+            assert other == own or depth[other] > depth[own], f"{path} imports {other}"
+
+
+def test_only_the_table_of_families_and_the_choice_of_one_name_a_family():
+    names = set(FAMILIES) - {"student_t", "gamma", "lognormal"}  # Those name prior distributions too.
+    naming = {
+        str(path)
+        for path, source in SOURCES.items()
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Constant) and node.value in names
+    }
+    assert naming - {"engine/programs.py"} == {"model/families.py", "config.py", "starter.py"}  # gaussian.stan
+
+
+def test_the_command_and_the_snakefile_import_nothing_heavy():
+    for module, heavy in {"cli": {"snakemake", "pydantic"}, "flow": {"numpy", "pandas", "matplotlib"}}.items():
+        script = f"import sys, eightstep.{module}; print(*sys.modules)"
+        loaded = subprocess.check_output([sys.executable, "-c", script], env={"PYTHONPATH": PACKAGE.parent}, text=True)
+        assert not heavy & set(loaded.split())
