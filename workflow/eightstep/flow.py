@@ -60,7 +60,7 @@ class Flow:
 
     def _load(self, given: Mapping[str, Any]) -> tuple[Config, Path, bool]:
         if self.is_module:
-            return validate(given), Path.cwd(), False
+            return validate(given), Path(), False
         settings = self.workflow.config_settings
         files = [Path(file) for file in settings.configfiles] or [EXAMPLE_CONFIG]
         content: dict[str, Any] = {}
@@ -135,7 +135,7 @@ class Flow:
             start_server(_WORKER)
             if self.workflow.executor_plugin and self.workflow.executor_plugin.name == "slurm":
                 cancel_leftovers()
-            if not (self.is_current("prepare") and self.is_current("write_report")):
+            if not self.is_current("prepare"):
                 self.layout.set_report_aside()
 
     def run(self, task: str, wildcards: Any, threads: int = 1) -> None:

@@ -33,13 +33,10 @@ def _families(y: pd.Series) -> tuple[str, str | None, str]:
     """The family, another worth trying, and why."""
     if is_category(y) or y.isin([0, 1]).all():
         return "bernoulli", None, "the outcome has two values"
-    if (
-        ((y >= 0) & (y == y.round())).all()
-        and y.min() <= 2
-        and (y.max() <= 20 or float(np.mean(((y - y.mean()) / y.std()) ** 3)) > 0.5)
-    ):
+    skewness = float(np.mean(((y - y.mean()) / y.std()) ** 3))
+    if ((y >= 0) & (y == y.round())).all() and y.min() <= 2 and (y.max() <= 20 or skewness > 0.5):
         return "negative_binomial", "poisson", "the outcome looks like a count"
-    if y.min() > 0 and y.mean() - y.median() > 0.15 * y.std():
+    if y.min() > 0 and skewness > 0.8:
         return "lognormal", "gamma", "the outcome is positive and skewed"
     return "gaussian", "student_t", "the outcome is a measurement"
 

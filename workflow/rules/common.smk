@@ -80,7 +80,7 @@ def sources(wildcards):
     """Their content is in the fingerprint. Their dates count only where a parent workflow makes them."""
     if not flow.is_module:
         return [due("prepare")]
-    return [due("prepare"), *map(str, flow.inputs)]
+    return [due("prepare"), *(local(str(path)) for path in flow.inputs)]
 
 
 def program(wildcards):

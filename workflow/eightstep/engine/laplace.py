@@ -102,7 +102,7 @@ class Approximation:
         problem, df = self.problem, self.problem.prior_df
         z = self.prior_scores()
         weights = np.where(df > 0, (df + 1) / (df + z**2), 1)
-        density = -np.where(df > 0, (df + 1) * np.log1p(z**2 / df), z**2).sum() / 2
+        density = -np.where(df > 0, (df + 1) * np.log1p(z**2 / np.where(df > 0, df, 1)), z**2).sum() / 2
         return density, -problem.prior_map.T @ (weights * z), problem.prior_map.T * weights @ problem.prior_map
 
     def _objective(self, shrinkage: sparse.csr_array | None) -> float:

@@ -44,5 +44,4 @@ class Layout:
         """From here on the old conclusions cannot pass for current, however the run ends."""
         if self.report.exists():
             self.report.replace(self.outdated_report)
-        for name in ("comparison.csv", "findings.json"):
-            (self.root / name).unlink(missing_ok=True)
+        (self.root / "findings.json").unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """Everything that can be checked before sampling, and the one set of rows for all candidates."""
 
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,8 +30,7 @@ from eightstep.runtime.records import save, stored_key
 from eightstep.steps.consistency import check_comparable, check_priors, check_questions, common_outcome
 from eightstep.steps.job import Analysis, Prepared
 from eightstep.steps.plan import make_plan
-
-_ON_DEMAND = {"calibration": ["html", "json"], "sensitivity": ["html", "csv"]}
+from eightstep.steps.pruning import prune
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class _Needs:
 
 def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> None:
     key, path = inputs_key(config, base), resolve(base, config.data.path)
-    if not layout.record("write_report").exists() or stored_key(layout.record("analysis")) != key:
+    if stored_key(layout.record("analysis")) != key:
         layout.set_report_aside()
     candidates = {name: config.candidate(name) for name in config.models}
     outcome, identifiers, as_labels = _roles(config, candidates)
@@ -81,7 +79,7 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
         None if new is None or given is None else new.join(given.add_prefix("given ")),
         key,
     )
-    _prune(layout, plan)
+    prune(layout, plan)
     own_rows = all_rows if analysis.selection.dropped else None
     for record, value in {"rows": frame, "all_rows": own_rows, "new_rows": (given, new), "analysis": analysis}.items():
         save(layout.record(record), key, value)
@@ -167,27 +165,3 @@ def _rows_to_predict(
     for model in regressions:
         new_rows(model, new, frame)
     return grid.cells.loc[:, ~grid.cells.columns.duplicated()], new
-
-
-def _prune(layout: Layout, plan: dict[str, Any]) -> None:
-    """Remove what belongs to models, predictions and on-demand pages that the plan no longer has."""
-    stale = []
-    for record in layout.work.glob("prepared/*.pickle"):
-        if record.stem not in plan["programs"]:
-            patterns = ["models/{}", "figures/*/{}", "logs/*/{}.log", "*/simulate_ranks/{}", "work/*/{}.pickle"]
-            stale += [path for pattern in patterns for path in layout.root.glob(pattern.format(record.stem))]
-    stale += [layout.model_file(name, "predictions.csv") for name in plan["programs"] if name not in plan["predicted"]]
-    for page, suffixes in _ON_DEMAND.items():
-        if stored_key(layout.record(f"write_{page}")) not in (None, plan["keys"][f"write_{page}"][""]):
-            stale += [
-                *(layout.root / f"{page}.{suffix}" for suffix in suffixes),
-                layout.figures(page),
-                layout.record(f"write_{page}"),
-            ]
-    for path in sorted(
-        stale, key=lambda path: path.parent.name == "prepared"
-    ):  # The list of models goes last, in case of a kill.
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
