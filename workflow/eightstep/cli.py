@@ -10,6 +10,8 @@ from eightstep.errors import UserError
 from eightstep.runtime.locations import BUNDLE
 
 DEFAULT_CONFIG = Path("eightstep.yaml")
+_CHATTER = ("Select jobs", "Execute ", "Using ", "Assuming ", "DAG of jobs will", "Updating checkpoint")
+"""Lines of Snakemake's scheduler that --quiet does not reach."""
 _RUN_HELP = """Runs CONFIG, or else eightstep.yaml, or else the worked example, and writes to ./results.
 All other arguments go to Snakemake, such as -n, --cores 4, --directory DIR or --profile profiles/slurm.
 
@@ -65,9 +67,11 @@ def snakemake_arguments(arguments: list[str]) -> tuple[list[Path], list[str]]:
         configs = [DEFAULT_CONFIG]
     rest = [str(BUNDLE / value) if value == "profiles/slurm" and not Path(value).exists() else value for value in rest]
     options = {argument.partition("=")[0] for argument in rest}
-    defaults = [] if options & {"-n", "--dry-run", "--dryrun", "--verbose"} else ["--quiet", "rules", "host"]
+    is_local = not options & {"--profile", "--executor", "-e", "--jobs", "-j"}
+    quiet = ["--quiet", "rules", "host", *["progress"] * is_local]  # Local jobs tell of their own progress.
+    defaults = [] if options & {"-n", "--dry-run", "--dryrun", "--verbose"} else quiet
     defaults += ["--configfile", *map(str, configs)] if configs else []
-    defaults += [] if options & {"--profile", "--executor", "-e", "--jobs", "-j"} else ["--cores", "all"]
+    defaults += ["--cores", "all"] if is_local else []
     # Absolute, because a profiles/default in the user's folder would take the place of ours.
     return configs, [
         *defaults,
@@ -81,6 +85,7 @@ def snakemake_arguments(arguments: list[str]) -> tuple[list[Path], list[str]]:
 
 def _run(given: list[str]) -> None:
     from snakemake.cli import main as snakemake
+    from snakemake.logging import logger
 
     from eightstep.config_file import read_yaml
     from eightstep.flow import plain_errors
@@ -92,6 +97,8 @@ def _run(given: list[str]) -> None:
     with plain_errors(Layout(Path(folder.parse_known_args(given)[0].directory, "results"))):
         for config in configs:  # Snakemake reads them too, and its own messages name no cause.
             read_yaml(config)
+    if "--verbose" not in given:
+        logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
     snakemake(arguments)
 
 

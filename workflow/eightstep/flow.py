@@ -30,6 +30,15 @@ from eightstep.runtime.slurm import cancel_leftovers
 from eightstep.runtime.workers import run_in_worker, start_server
 
 _WORKER = "eightstep.steps.dispatch"
+_MILESTONES = {
+    "prepare": "Read the table and checked the config.",
+    "simulate_ranks": "Calibrated {}.",
+    "fit_model": "Fitted {}.",
+    "check_predictions": "Checked the predictions of {}.",
+    "refit_alternatives": "Refitted {} under its alternatives.",
+    "cross_validate": "Cross-validated {}.",
+    "compare_models": "Compared the models.",
+}
 
 
 @contextmanager
@@ -146,6 +155,8 @@ class Flow:
         except UserError as error:
             self._failures.append(f"eightstep: {name + ': ' if name else ''}{error}")
             raise WorkflowError(self._failures[-1]) from None
+        if task in _MILESTONES:
+            say(_MILESTONES[task].format(name))
 
     def report_success(self) -> None:
         if self.layout.report.exists():

@@ -155,5 +155,12 @@ def write_starter(
     with path.open("x", encoding="utf-8") as file:
         file.write("\n".join(lines) + "\n")
     return "\n".join(
-        filter(None, [f"Wrote {path}, with the {family} model {formula}", event, "Read it, then run: eightstep run"])
+        filter(
+            None,
+            [
+                f"Wrote {path}, with the {family} model {formula}",
+                event,
+                "Read it, then run it with: eightstep run (in a clone, ./run)",
+            ],
+        )
     )

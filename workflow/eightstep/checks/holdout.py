@@ -1,5 +1,6 @@
 """Refitting without some rows, and scoring them. A unit is what is predicted jointly: a row, or a whole group."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.progress import each
 
 FOLDS = 10
+FOLD_CHAINS = 2
+"""Scores need fewer draws than intervals do, and their Monte Carlo error is part of their standard error."""
 
 
 @dataclass(frozen=True)
@@ -91,10 +94,17 @@ def cross_validate(
 ) -> CrossValidated | None:
     units = np.split(np.argsort(unit_of_row, kind="stable"), np.cumsum(np.bincount(unit_of_row))[:-1])
     elpd, mean = np.empty(len(units)), np.empty(len(rows))
-    for fold in each(list(range(folds.max() + 1)), "fold"):
+    lighter = sampler.model_copy(update={"chains": FOLD_CHAINS})
+
+    def score(fold: int) -> bool:
         chosen = [units[unit] for unit in np.flatnonzero(folds == fold)]
-        scored = hold_out(model, rows, chosen, sampler, threads)
-        if scored is None:
-            return None
-        elpd[folds == fold], mean[np.concatenate(chosen)] = scored.elpd, scored.mean
+        if scored := hold_out(model, rows, chosen, lighter, min(threads, FOLD_CHAINS)):
+            elpd[folds == fold], mean[np.concatenate(chosen)] = scored.elpd, scored.mean
+        return scored is not None
+
+    with ThreadPoolExecutor(max(1, threads // FOLD_CHAINS)) as pool:
+        for fold in each([pool.submit(score, fold) for fold in range(folds.max() + 1)], "fold"):
+            if not fold.result():
+                pool.shutdown(cancel_futures=True)
+                return None
     return CrossValidated(elpd, mean, int(folds.max() + 1))

@@ -34,7 +34,7 @@ class Size:
     def threads(self, task: str) -> int:
         slow_sampler = self._work_per_gradient > 3000
         if task in _SAMPLING:
-            return (2 if task == "recover_parameters" else self.chains) if slow_sampler else 1
+            return {"recover_parameters": 2, "cross_validate": 10}.get(task, self.chains) if slow_sampler else 1
         if task == "summarise_posterior":
             return 4 if self.curved and self.rows > 1000 else 1
         rows = self.new_rows if task == "predict_rows" else self.rows
@@ -43,7 +43,8 @@ class Size:
 
     def megabytes(self, task: str, attempt: int) -> int:
         table = 8 * (self.rows + self.new_rows) * (6 * self.columns + 20)
-        draws = 8 * 5 * self.stored_values * self.chains * self.draws
+        draws = 8 * 5 * self.stored_values * self.draws * max(self.chains, self.threads(task))
+        table *= self.threads(task) // 2 or 1 if task == "cross_validate" else 1
         stan = 60 * self.sampled_rows * self.columns * (1 + self.threads(task)) * (task in _SAMPLING or task in _FITS)
         return int(400 + 30 * self.threads(task) + (table + draws + stan) / 1e6) * 2 ** (attempt - 1)
 
