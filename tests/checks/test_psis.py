@@ -42,6 +42,13 @@ def test_difference_equals_that_of_r():
     assert worse["p_worse"] == pytest.approx(stats.norm.cdf(-R["difference"][0] / R["difference"][1]))
 
 
+def test_a_row_whose_likelihoods_underflow_is_flagged_and_spoils_no_other():
+    terms = smooth(np.vstack([log_lik(), 1000 * log_lik()[-1]]))
+    assert terms.elpd[:-1] == pytest.approx(R["pointwise"], abs=1e-8)
+    assert np.isfinite(terms.elpd[-1])
+    assert terms.pareto_k[-1] > 1
+
+
 def test_a_constant_row_has_its_own_value():
     terms = smooth(np.full((1, 1000), -2.0))
     assert (terms.elpd[0], terms.pareto_k[0]) == pytest.approx((-2, 0))

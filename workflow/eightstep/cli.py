@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import threading
 from itertools import takewhile
 from pathlib import Path
 
@@ -83,23 +84,40 @@ def snakemake_arguments(arguments: list[str]) -> tuple[list[Path], list[str]]:
     ]
 
 
-def _run(given: list[str]) -> None:
-    from snakemake.cli import main as snakemake
-    from snakemake.logging import logger
+def _start_workers_early(report: Path, configs: list[Path]) -> None:
+    """Where work looks due, the libraries load while Snakemake does. A wrong guess costs only a moment."""
+    from eightstep.runtime.workers import start_server
 
-    from eightstep.config_file import read_yaml
-    from eightstep.flow import plain_errors
+    if not report.exists() or any(path.exists() and path.stat().st_mtime > report.stat().st_mtime for path in configs):
+        start_server()
+
+
+def _run(given: list[str]) -> None:
     from eightstep.runtime.layout import Layout
 
     configs, arguments = snakemake_arguments(given)
     folder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     folder.add_argument("--directory", "-d", default="")
-    with plain_errors(Layout(Path(folder.parse_known_args(given)[0].directory, "results"))):
+    layout = Layout(Path(folder.parse_known_args(given)[0].directory, "results"))
+    _start_workers_early(layout.report, configs)
+
+    from snakemake.cli import main as snakemake
+    from snakemake.logging import logger
+
+    from eightstep.config_file import read_yaml
+    from eightstep.flow import plain_errors
+
+    with plain_errors(layout):
         for config in configs:  # Snakemake reads them too, and its own messages name no cause.
             read_yaml(config)
     if "--verbose" not in given:
         logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
-    snakemake(arguments)
+    try:
+        snakemake(arguments)
+    finally:
+        for thread in threading.enumerate():  # The scheduler's spent timers would hold up the exit by a second.
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
 
 def main() -> None:

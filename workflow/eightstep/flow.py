@@ -29,7 +29,6 @@ from eightstep.runtime.resources import Size
 from eightstep.runtime.slurm import cancel_leftovers
 from eightstep.runtime.workers import run_in_worker, start_server
 
-_WORKER = "eightstep.steps.dispatch"
 _MILESTONES = {
     "prepare": "Read the table and checked the config.",
     "simulate_ranks": "Calibrated {}.",
@@ -141,7 +140,7 @@ class Flow:
         """Before the first job of a real run."""
         with plain_errors():
             hold_lock(self.layout.work / "lock")
-            start_server(_WORKER)
+            start_server()
             if self.workflow.executor_plugin and self.workflow.executor_plugin.name == "slurm":
                 cancel_leftovers()
             if not self.is_current("prepare"):
@@ -151,7 +150,7 @@ class Flow:
         name = "/".join(wildcards)
         source = (self.config, self.base, self.is_example) if task == "prepare" else None
         try:
-            run_in_worker(_WORKER, self.layout.log(task, name), self.layout, task, name, threads, source)
+            run_in_worker(self.layout.log(task, name), self.layout, task, name, threads, source)
         except UserError as error:
             self._failures.append(f"eightstep: {name + ': ' if name else ''}{error}")
             raise WorkflowError(self._failures[-1]) from None

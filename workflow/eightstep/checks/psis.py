@@ -40,7 +40,11 @@ def smooth(log_lik: Array) -> Smoothed:
     p_waic = (np.einsum("ij,ij->i", log_lik, log_lik) - log_lik.sum(axis=1) ** 2 / draws) / (draws - 1)
     scratch = np.exp(log_lik)
     lppd = np.log(scratch.mean(axis=1)) + peak[:, 0]
-    body = np.exp(np.subtract(floor - peak, log_lik, out=scratch), out=scratch)[:, length:].sum(axis=1)
+    if (peak - floor).max() < 600:  # Nothing has underflowed, and dividing is quicker than a second exponential.
+        weights = np.divide(np.exp(floor - peak), scratch, out=scratch)
+    else:
+        weights = np.exp(floor - peak - log_lik)
+    body = weights[:, length:].sum(axis=1)
     # Outside the tail, each weight times its likelihood is the same constant.
     with np.errstate(divide="ignore"):
         in_tail = np.log(tail) + lowest[:, 1:] - floor
@@ -58,8 +62,7 @@ def _smoothed_tail(tail: Array, cutoff: Array) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         quartile = excess[:, [int(length / 4 + 0.5) - 1]]
         theta = 1 / excess[:, -1:] + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / (3 * quartile)
-        terms = -theta[:, :, None] * excess[:, None, :]
-        shapes = np.log1p(terms, out=terms).mean(axis=2)
+        shapes = _sum_of_log1p(-theta, excess) / length
         profile = length * (np.log(-theta / shapes) - shapes - 1)
         weights = np.exp(profile - profile.max(axis=1, keepdims=True))
         best = (theta * weights).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
@@ -71,3 +74,11 @@ def _smoothed_tail(tail: Array, cutoff: Array) -> tuple[Array, Array]:
     return np.where((fitted & ~flat)[:, None], np.minimum(smoothed, 1), tail), np.where(
         flat, 0, np.where(fitted, k[:, 0], np.inf)
     )
+
+
+def _sum_of_log1p(slopes: Array, values: Array) -> Array:
+    """Over a row's values, for each of its slopes. One logarithm serves eight factors, as logarithms are dear."""
+    padded = np.zeros((len(values), -(-values.shape[1] // 8) * 8, 2))
+    padded[:, :, 0], padded[:, : values.shape[1], 1] = 1, values
+    factors = padded @ np.stack([np.ones_like(slopes), slopes], axis=1)
+    return np.log(factors.reshape(len(values), 8, -1, slopes.shape[1]).prod(axis=1)).sum(axis=1)

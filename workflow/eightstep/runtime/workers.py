@@ -18,6 +18,7 @@ from pathlib import Path
 from eightstep.errors import UserError
 from eightstep.runtime.locations import PACKAGE
 
+_ENTRY_POINT = "eightstep.steps.dispatch"
 _starting = threading.Lock()
 # Sums in threaded BLAS depend on the number of threads, and results must not.
 _ONE_THREAD = dict.fromkeys(
@@ -27,7 +28,7 @@ _ONE_THREAD = dict.fromkeys(
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 
-def start_server(module: str) -> None:
+def start_server() -> None:
     with _starting:
         main = sys.modules["__main__"]
         main.__spec__ = main.__spec__ or ModuleSpec("__main__", None)  # Or each worker imports Snakemake again.
@@ -35,7 +36,7 @@ def start_server(module: str) -> None:
         search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), before.get("PYTHONPATH")]))
         os.environ.update(_ONE_THREAD | _KEEP_MEMORY | {"PYTHONPATH": search_path, "PYTHONSAFEPATH": "1"})
         try:
-            multiprocessing.set_forkserver_preload([module])
+            multiprocessing.set_forkserver_preload([_ENTRY_POINT])
             forkserver.ensure_running()
         finally:
             for name in (*_ONE_THREAD, *_KEEP_MEMORY, "PYTHONPATH", "PYTHONSAFEPATH"):
@@ -43,12 +44,12 @@ def start_server(module: str) -> None:
             os.environ.update(before)
 
 
-def run_in_worker(module: str, log: Path, *arguments: object) -> None:
-    """Calls `run(*arguments)` of the module. Any failure comes back as a UserError that names its cause."""
-    start_server(module)
+def run_in_worker(log: Path, *arguments: object) -> None:
+    """Calls `run(*arguments)` of the entry point. Any failure comes back as a UserError that names its cause."""
+    start_server()
     context = multiprocessing.get_context("forkserver")
     receiver, sender = context.Pipe(duplex=False)
-    worker = context.Process(target=_work, args=(sender, module, log, arguments))
+    worker = context.Process(target=_work, args=(sender, log, arguments))
     worker.start()
     sender.close()
     try:
@@ -60,14 +61,14 @@ def run_in_worker(module: str, log: Path, *arguments: object) -> None:
         raise UserError(failure)
 
 
-def _work(sender: Connection, module: str, log: Path, arguments: tuple[object, ...]) -> None:
+def _work(sender: Connection, log: Path, arguments: tuple[object, ...]) -> None:
     failure, scratch = None, ""
     try:
         scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="eightstep-")
         threading.Thread(target=_end_with_parent, args=(scratch,), daemon=True).start()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: _end_now(scratch))
-        importlib.import_module(module).run(log, *arguments)
+        importlib.import_module(_ENTRY_POINT).run(log, *arguments)
     except UserError as error:
         failure = str(error)
     except Exception as error:  # noqa: BLE001 - the cause must reach the terminal
