@@ -31,8 +31,9 @@ def test_an_interaction_is_averaged_over_the_data_and_split_by_level(analyse, rn
 def test_a_curves_effect_is_its_average_rise_over_one_unit(analyse, rng, terms):
     table = sound(rng, 2000).assign(x=rng.beta(2, 8, 2000) * 20)
     table["y"] = rng.normal(table["x"] ** 2, 0.5)
-    effects = analyse(table, f"y ~ {terms}", data={"derive": {"square": "x^2"}}).effects()
-    assert list(effects["mean"]) == pytest.approx([2 * table["x"].mean() + 1], rel=0.01)
+    analysis = analyse(table, f"y ~ {terms}", data={"derive": {"square": "x^2"}})
+    assert "this is its average" in analysis.report()
+    assert list(analysis.effects()["mean"]) == pytest.approx([2 * table["x"].mean() + 1], rel=0.01)
 
 
 @pytest.mark.parametrize("model", ["log(y) ~ x + arm", model_of("lognormal")])

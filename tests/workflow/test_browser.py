@@ -36,6 +36,7 @@ def test_answers_come_first_and_every_figure_shows(visit, example, width):
     lead = page.locator(".lead").first
     assert lead.inner_text().startswith("Each extra 1 in of height is associated with an increase of 5.")
     assert lead.bounding_box()["y"] < 800
+    assert page.locator(".answer .scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
     headings = page.locator("h2").all_inner_texts()
     assert headings[:2] == ["Answers", "Needs attention"]
     assert [heading[0] for heading in headings[2:10]] == list("12345678")

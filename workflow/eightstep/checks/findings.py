@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Literal
 
-type Status = Literal["pass", "warn", "fail"]
+from eightstep.engine.convergence import Status
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from eightstep.answers.effects import Effect
 from eightstep.answers.questions import Question
-from eightstep.answers.scenarios import shown
+from eightstep.answers.scenarios import Followers, shown
+from eightstep.model.formula import term_columns
 from eightstep.model.regression import Regression
 from eightstep.report.results import ModelResults, Results
 from eightstep.units import Units
@@ -105,12 +106,26 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     )
 
 
+def _varies(question: Question, model: Regression, followers: Followers) -> bool:
+    terms = [term for term in model.formula.fixed.terms if question.predictor in term_columns(term)]
+    partners = {column for term in terms for column in term_columns(term)} - {question.predictor, *question.at}
+    bent = any(
+        question.predictor in factor.columns and factor.kind != "name" and not factor.is_call("scale", "center")
+        for term in terms
+        for factor in term
+    )
+    bent |= any(question.predictor in node.columns for node in followers.expressions.values())
+    return bool(partners or (bent and question.step))
+
+
 def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
     lead, model, question = effects[0], own.regression, effects[0].question
     assert model is not None
     sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
     doubt = "The direction is uncertain: the" if lead.low < lead.no_effect < lead.high else "The"
     details = [f"{doubt} probability of {sign} is {probability(max(lead.p_increase, 1 - lead.p_increase))}."]
+    if _varies(question, model, own.followers):
+        details.append("In this model the association differs from row to row, and this is its average.")
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:
         details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")

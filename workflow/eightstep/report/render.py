@@ -15,7 +15,7 @@ from eightstep.report.methods import methods
 from eightstep.report.results import STEPS, Results
 from eightstep.wording import counted, joined
 
-_NUMBER = re.compile(r"(over |under )?[−\d–][\d.,e+−%]*( to .*)?")
+_NUMBER = re.compile(r"(over |under )?[-−\d–][\d.,e+−%]*( to .*)?")
 
 
 def _embedded(path: Path) -> Markup:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from eightstep.answers.effects import Effect
+from eightstep.answers.scenarios import Followers
 from eightstep.arrays import Array
 from eightstep.checks.binary import Classification
 from eightstep.checks.comparison import Comparison
@@ -45,6 +46,7 @@ class ModelResults:
     diverging: Array
     summary: pd.DataFrame
     effects: list[Effect]
+    followers: Followers
     sensitivity: pd.DataFrame
     coverage: float | None
     half_width: float | None

@@ -60,7 +60,9 @@ def write_sensitivity(job: Job) -> None:
                     to_precision(value, 2 * first.mcse) for value in (effect.mean, effect.low, effect.high)
                 )
                 shift = round((effect.mean - first.mean) / first.sd, 1) + 0.0
-                rows.append((name, label, variant.label, f"{variant.rows:,}", mean, f"{low} to {high}", shift))
+                rows.append(
+                    (name, f"{label}: {scale}", variant.label, f"{variant.rows:,}", mean, f"{low} to {high}", shift)
+                )
             if number < MOST_FIGURES and len(found) > 1:
                 caption = f"{name}: {label} under each analysis, with 95% intervals."
                 draw_effects(

@@ -60,6 +60,7 @@ def _model_results(job: Job) -> ModelResults:
         diagnostics.diverging,
         posterior.summary,
         posterior.effects,
+        job.prepared.followers,
         posterior.sensitivity,
         check and check.coverage,
         check and check.half_width,
