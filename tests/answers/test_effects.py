@@ -1,9 +1,12 @@
 """Effects against the same averages written out by hand from the parameters' draws."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.special import expit
 
+from eightstep.errors import UserError
 from tables import model_of, sound, trial
 
 
@@ -89,3 +92,50 @@ def test_a_contrast_with_a_margin(analyse, rng):
     without_week = analysis.effects("c").set_index("name").loc["lower"]
     assert without_week["at"] == ""
     assert without_week["mean"] == pytest.approx(analysis.summary("c").at["arm[drug]", "mean"])
+
+
+@pytest.mark.parametrize("model", [model_of("poisson", "y ~ arm + (1 | g)"), "log(y + 1) ~ arm + (1 | g)"])
+def test_three_groups_on_a_log_scale_are_averaged_as_observed(analyse, rng, model):
+    table = sound(rng, 300, groups=3).assign(level=np.tile([10, 20, 45], 100))
+    table["y"] = rng.poisson(table["level"] * np.where(table["arm"] == "b", 1.4, 1))
+    analysis = analyse(table, model, predict=table[["arm"]].head(1), compare={"group": "g"})
+    found, predicted = analysis.effects().iloc[0], analysis.predictions().iloc[0]
+    assert abs(found["mean"] - 0.4 * 25) < 3 * found["sd"] < 4
+    assert 15 < predicted["mean"] < 80
+    assert "median" in predicted["note"]
+    assert "observed groups of g" in analysis.report()
+
+
+def test_a_long_tailed_ratio_is_written_as_its_median_with_both_ends_legible(analyse, rng):
+    table = sound(rng, 60, "bernoulli")
+    table.loc[table["arm"] == "b", "y"] = 1
+    analysis = analyse(table, model_of("bernoulli", "y ~ arm"))
+    written = re.search(r"with (\S+) times the odds.*?interval (\S+) to ([\d,.]+)", analysis.report()).groups()
+    expected = analysis.effects(scale="odds_ratio").loc[0, ["q50", "q2.5", "q97.5"]]
+    assert [float(number.replace(",", "")) for number in written] == pytest.approx(list(expected), rel=0.05)
+
+
+def test_a_step_does_not_follow_a_curve_far_past_the_data(analyse, rng):
+    table = sound(rng, 300).assign(dose=np.tile([0.5, 1, 2], 100))
+    table["y"] = rng.normal(40 * table["dose"] - 10 * table["dose"] ** 2)
+    far = {"far": {"of": "dose", "from": 1, "to": 20}}
+    analysis = analyse(table, "y ~ poly(dose, 2)", "y ~ dose", contrasts=far)
+    assert list(analysis.effects().loc[0, ["change", "mean"]]) == ["+0.1", pytest.approx(1.567, abs=0.03)]
+    assert analysis.effects("b").at[0, "change"] == "+1"
+    assert "dose = 20" in analysis.warnings()["extrapolation"].message
+    assert "This is an extrapolation" in analysis.report()
+    assert "extrapolation" not in analyse(table, "y ~ dose", contrasts={"near": far["far"] | {"to": 2}}).warnings()
+
+
+def test_trials_and_exposures_may_be_predictors_too(analyse, rng):
+    table = sound(rng).assign(n=rng.integers(12, 30, 200))
+    table["y"] = rng.binomial(table["n"], 0.3)
+    assert "odds of y per trial" in analyse(table, model_of("binomial", "y ~ n")).report()
+    report = analyse(table, model_of("poisson", "y ~ log(n) + offset(log(n))")).report()
+    assert ("rate ratio" in report, "offsets, which move with n" in report) == (False, True)
+
+
+def test_a_margin_in_percentage_points_is_refused(analyse, rng):
+    with pytest.raises(UserError, match="for 5 points write 0.05"):
+        contrast = {"of": "arm", "from": "a", "to": "b", "below": -5}
+        analyse(sound(rng, 50, "bernoulli"), model_of("bernoulli"), contrasts={"c": contrast})

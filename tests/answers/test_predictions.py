@@ -25,6 +25,13 @@ def test_intervals_equal_the_classical_ones_and_odd_rows_are_marked(analyse, rng
     assert analysis.job.result("predict_rows")[0].status == "warn"
 
 
+def test_given_cells_come_back_as_they_were_written(analyse, rng):
+    new = pd.DataFrame({"id": ["007", "", "1234567890123456789"], "x": ["1.50", "2", "3"]})
+    analysis = analyse(sound(rng), "y ~ x", predict=new)
+    analysis.predictions()
+    assert pd.read_csv(analysis.job.file("predictions.csv"), dtype=str).fillna("")[["id", "x"]].equals(new)
+
+
 def test_new_rows_are_derived_and_recoded_as_the_training_rows_were(analyse, rng):
     table = sound(rng).assign(code=lambda frame: (frame["arm"] == "b").astype(int))
     data = {"derive": {"z": "scale(x)"}, "levels": {"code": {0: "old", 1: "new"}}}

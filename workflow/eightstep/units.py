@@ -65,6 +65,8 @@ class Units:
         """The name of an effect's scale."""
         if scale == "odds_ratio":
             return "conditional odds ratio"
+        if scale == "ratio" and model.predictors_in_offsets and model.family.ratio_name == "rate ratio":
+            return "ratio of means"
         if scale == "ratio":
             return model.family.ratio_name if model.has_mean else "ratio of medians"
         if model.family.quantity == "probability":

@@ -42,6 +42,7 @@ def grid_rows(
     model: Regression, frame: pd.DataFrame, followers: Followers, name: str, at: dict[str, Any]
 ) -> tuple[list[Any], Rows]:
     x = distinct_values(model, frame[name]) or list(np.linspace(frame[name].min(), frame[name].max(), 50))
+    x = list(np.unique(np.round(x))) if name == model.trials else x
     typical = {
         column: value for column, value in typical_row(model, frame).items() if column not in followers.expressions
     }
@@ -66,7 +67,7 @@ def regression_curves(
                 ]
             )
             bands[level] = Band(
-                means.mean(axis=1),
+                np.median(means, axis=1),
                 np.quantile(means, INTERVAL, axis=1),
                 np.quantile(new, INTERVAL, axis=1) / rows.trials,
             )

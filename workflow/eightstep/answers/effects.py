@@ -9,8 +9,10 @@ from eightstep.answers.questions import Question
 from eightstep.answers.scenarios import Followers
 from eightstep.arrays import INTERVAL, Array
 from eightstep.engine.convergence import monte_carlo_error
+from eightstep.model.formula import LogScale
+from eightstep.model.links import LOG
 from eightstep.model.regression import Regression, total_offset
-from eightstep.model.rows import Draws, Rows
+from eightstep.model.rows import Draws, Rows, evenly, stable_centre
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 
@@ -27,6 +29,7 @@ COLUMNS = [
     "q97.5",
     "p_increase",
     "p_margin",
+    "q50",
 ]
 CELL_BUDGET = 200_000_000
 """Rows × draws × scenarios that a curved model may evaluate before its averages use a calibrated subset of rows."""
@@ -43,7 +46,20 @@ class Effect:
     high: float
     p_increase: float
     p_margin: float
+    median: float
+    is_skewed: bool
+    over_observed_groups: bool
     prior_interval: tuple[float, ...] | None
+
+    @property
+    def estimate(self) -> float:
+        """A ratio's median, unlike its mean, inverts when the comparison is turned round."""
+        return self.median if self.is_skewed or self.scale != "difference" else self.mean
+
+    def error_of(self, value: float) -> float:
+        """How finely one of its numbers is worth writing. A long tail must not round away the other end."""
+        nearest_end = min(self.high - self.median, self.median - self.low)
+        return min(2 * self.mcse, nearest_end / 20, np.inf if self.scale == "difference" else value / 100)
 
     @property
     def no_effect(self) -> float:
@@ -84,7 +100,15 @@ class Averager:
         self.rows = rows
         self.scenarios = 2 * max(questions, 1) * (15 if model.groups and "odds_ratio" in scales_of(model) else 1)
 
-    def answer(self, question: Question, samples: list[Draws]) -> list[dict[str, Array]]:
+    def needs_observed_groups(self, draws: Draws) -> bool:
+        """On a log scale the mean of all groups holds exp(sd² / 2), which few groups leave all but unbounded."""
+        model = self.model
+        if not (model.groups and model.has_mean and (model.log_scale or model.family.link is LOG)):
+            return False
+        variance = model.predictive(self.rows[evenly(len(self.rows), 50)].in_new_groups(), draws).variance.mean(axis=0)
+        return bool((variance.max() - np.median(variance)) * (model.log_scale or LogScale()).log_of_base ** 2 > 3)
+
+    def answer(self, question: Question, samples: list[Draws], observed_groups: bool) -> list[dict[str, Array]]:
         """For each set of draws, the effect's draws on each scale."""
         frame, rows = self.frame, self.rows
         for name, level in question.within.items():
@@ -94,7 +118,7 @@ class Averager:
             1 / np.bincount(rows.group_index[-1])[rows.group_index[-1]] if rows.group_index else np.ones(len(rows))
         )
         weights /= weights.sum()
-        name, rows = question.predictor, rows.in_new_groups()
+        name, rows = question.predictor, rows if observed_groups else rows.in_new_groups()
         ends = (
             ({}, {name: frame[name] + question.step})
             if question.step
@@ -162,9 +186,9 @@ def estimate_effects(
     averager: Averager, questions: list[Question], posterior: Draws, chains: int, prior: Draws | None = None
 ) -> tuple[list[Effect], dict[str, Array]]:
     """The effects, and the draws of each question's leading scale."""
-    effects, leading = [], {}
+    effects, leading, observed_groups = [], {}, averager.needs_observed_groups(posterior)
     for question in each(questions, "effect"):
-        found, *from_prior = averager.answer(question, [posterior, prior] if prior else [posterior])
+        found, *from_prior = averager.answer(question, [posterior, prior] if prior else [posterior], observed_groups)
         leading[question.label] = next(iter(found.values()))
         for scale, values in found.items():
             has_margin = scale == "difference" and (question.above, question.below) != (None, None)
@@ -183,6 +207,9 @@ def estimate_effects(
                     high,
                     float(np.mean(values > (0 if scale == "difference" else 1))),
                     float(inside.mean()) if has_margin else np.nan,
+                    float(np.median(values)),
+                    bool(stable_centre(values)[1]),
+                    observed_groups,
                     tuple(np.nanquantile(from_prior[0][scale], INTERVAL)) if from_prior else None,
                 )
             )
@@ -204,6 +231,7 @@ def effects_table(effects: list[Effect]) -> pd.DataFrame:
             e.high,
             e.p_increase,
             e.p_margin,
+            e.median,
         )
         for e in effects
     ]

@@ -7,7 +7,7 @@ from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
 from eightstep.errors import UserError
 from eightstep.model.regression import Regression
-from eightstep.model.rows import Draws, Rows
+from eightstep.model.rows import Draws, Rows, stable_centre
 from eightstep.runtime.blocks import generator, in_blocks
 
 COLUMNS = ["mean", "mean_q2.5", "mean_q97.5", "pred_q2.5", "pred_q97.5"]
@@ -30,7 +30,7 @@ def predict(
     table = pd.DataFrame(np.nan, new.index, COLUMNS)
     notes = pd.Series("", new.index)
     if rows is not None:
-        table[complete] = np.vstack(
+        summaries = np.vstack(
             in_blocks(
                 lambda part: _summaries(model, rows[part], draws, generator(seed, "predict", part.start)),
                 len(rows),
@@ -38,6 +38,8 @@ def predict(
                 threads,
             )
         )
+        table[complete] = summaries[:, :-1]
+        notes.iloc[np.flatnonzero(complete)[summaries[:, -1] > 0]] += "too skewed for a mean, so this is its median; "
         for group, index in zip(model.groups, rows.group_index, strict=True):
             notes.iloc[np.flatnonzero(complete)[index < 0]] += f"new {group.term.label}; "
     beyond = pd.Series(False, new.index)
@@ -55,5 +57,6 @@ def predict(
 def _summaries(model: Regression, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:
     predictive = model.predictive(rows, draws)
     means, simulated = np.sort(predictive.mean(), axis=1), np.sort(predictive.simulate(rng), axis=1)
+    centre, is_median = stable_centre(means, is_sorted=True)
     ends = [round(share * (len(draws) - 1)) for share in INTERVAL]
-    return np.column_stack([means.mean(axis=1), means[:, ends], simulated[:, ends]])
+    return np.column_stack([centre, means[:, ends], simulated[:, ends], is_median])

@@ -10,11 +10,14 @@ import pandas as pd
 from eightstep.answers.scenarios import Followers, distinct_values, shown, typed_value
 from eightstep.config import Config
 from eightstep.data.columns import level_codes
-from eightstep.errors import located
+from eightstep.data.syntax import Node
+from eightstep.errors import UserError, located
 from eightstep.model.formula import term_columns
 from eightstep.model.regression import Regression
 
 MOST_MODERATOR_VALUES = 8
+MOST_OVERSHOOT = 0.03
+"""How far a step may take the average row past the data, as a share of their range."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Question:
     above: float | None = None
     below: float | None = None
     is_contrast: bool = False
+    beyond_data: tuple[str, ...] = ()
 
     @property
     def change(self) -> str:
@@ -69,7 +73,7 @@ def questions_for(model: Regression, frame: pd.DataFrame, config: Config, follow
         overall = (
             [Question(name, name, start=levels[0], end=level) for level in levels[1:]]
             if levels
-            else [Question(name, name, _step(model, frame[name]))]
+            else [Question(name, name, _step(model, frame[name], is_bent(model, name, followers)))]
         )
         for question in overall:
             questions += [question, *_by_moderators(model, frame, question)]
@@ -85,18 +89,43 @@ def questions_for(model: Regression, frame: pd.DataFrame, config: Config, follow
                     for column, text in contrast.at.items()
                     if column in model.inputs
                 }
+                margin = max(abs(contrast.above or 0), abs(contrast.below or 0))
+                if model.family.quantity == "probability" and margin >= 1:
+                    raise UserError(
+                        f"a margin is a difference in probability: for {margin:g} points write {margin / 100:g}"
+                    )
+            beyond = _beyond_data(frame, [(contrast.of, start), (contrast.of, end), *at.items()])
             questions.append(
-                Question(name, contrast.of, None, start, end, at, {}, contrast.above, contrast.below, is_contrast=True)
+                Question(name, contrast.of, None, start, end, at, {}, contrast.above, contrast.below, True, beyond)
             )
     return questions
 
 
-def _step(model: Regression, values: pd.Series) -> float:
-    """One unit, unless the model curves and one unit is all of the data's range or a speck of it."""
-    factors = [factor for term in model.formula.fixed.terms for factor in term if values.name in factor.columns]
-    straight = not model.is_curved and all(factor.kind == "name" for factor in factors)
+def is_bent(model: Regression, name: str, followers: Followers) -> bool:
+    """Whether the linear predictor is anything but a straight line in this predictor."""
+    factors = [factor for term in model.formula.fixed.terms for factor in term if name in factor.columns]
+    transformed = any(factor.kind != "name" and not _is_rescaled(factor) for factor in factors)
+    return transformed or any(name in node.columns for node in followers.expressions.values())
+
+
+def _is_rescaled(factor: Node) -> bool:
+    return factor.is_call("scale", "center") and factor.parts[0].kind == "name"
+
+
+def _step(model: Regression, values: pd.Series, bent: bool) -> float:
+    """One unit, unless the model curves and one unit is a speck of the data's range or would carry rows far past it."""
     span = values.max() - values.min()
-    return 1.0 if straight or 1 < span < 1e6 else 10.0 ** math.floor(math.log10(span / 2))
+    step = 1.0 if not (bent or model.is_curved) or 1 < span < 1e6 else 10.0 ** math.floor(math.log10(span / 2))
+    overshoot = (values + step - values.max()).clip(lower=0).mean()
+    return step / 10 if bent and overshoot > MOST_OVERSHOOT * span else step
+
+
+def _beyond_data(frame: pd.DataFrame, values: list[tuple[str, Any]]) -> tuple[str, ...]:
+    return tuple(
+        f"{name} = {shown(value)}"
+        for name, value in values
+        if not isinstance(value, str) and not frame[name].min() <= value <= frame[name].max()
+    )
 
 
 def _by_moderators(model: Regression, frame: pd.DataFrame, question: Question) -> Iterator[Question]:

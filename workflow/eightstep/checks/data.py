@@ -1,4 +1,4 @@
-"""Faults that show before any fit: lost rows, collinear columns and separation."""
+"""Faults that show before any fit: lost rows, collinear columns, separation and extrapolation."""
 
 import numpy as np
 from scipy.optimize import linprog
@@ -78,3 +78,16 @@ def _separating(design: Array, side: Array) -> Array | None:
         return None
     best = linprog(-pushed.sum(axis=0), -pushed, np.zeros(len(pushed)), pinned, np.zeros(len(pinned)), bounds=(-1, 1))
     return best.x if best.success and (pushed @ best.x).max() > 1e-4 else None
+
+
+def check_extrapolation(beyond_data: dict[str, tuple[str, ...]]) -> Finding:
+    """By contrast, the values that it asks about and that the data do not reach."""
+    faults = [f"{name} ({joined(values)})" for name, values in beyond_data.items() if values]
+    return verdict(
+        6,
+        "extrapolation",
+        bool(faults),
+        "Every contrast stays within the range of the data.",
+        f"The data do not reach the values of the contrast {joined(faults)}, where the model's shape is unchecked.",
+        "Ask about values within the data, or report the answer as an extrapolation.",
+    )

@@ -11,7 +11,7 @@ from eightstep.config import Sampler
 from eightstep.engine.fitting import fit_model
 from eightstep.model.candidate import Model
 from eightstep.model.regression import Regression
-from eightstep.model.rows import Rows
+from eightstep.model.rows import Rows, stable_centre
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.progress import each
 
@@ -58,7 +58,7 @@ def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, thr
     def expectations(part: slice) -> Array:
         predictive = model.predictive(rows[positions[part]], fewer)
         mean = model.predictive(known[positions[part]], fewer).mean()
-        return np.array([values.mean(axis=1) for values in (*predictive.cdf_bounds(), mean)])
+        return np.array([*(values.mean(axis=1) for values in predictive.cdf_bounds()), stable_centre(mean)[0]])
 
     def log_density(unit: Array) -> Array:
         if isinstance(model, Regression) and any((index[unit] < 0).any() for index in known.group_index):

@@ -33,7 +33,7 @@ def draw_effects(album: Album, name: str, effects: Mapping[str, Effect], scale: 
     def scaled(values: ArrayLike) -> Array:
         return np.log10(np.clip(values, 1e-300, 1e300)) if is_ratio else np.asarray(values)
 
-    middle, low, high = scaled([(effect.mean, effect.low, effect.high) for effect in shown]).T
+    middle, low, high = scaled([(effect.estimate, effect.low, effect.high) for effect in shown]).T
     sheet = interval_sheet(labels)
     axes = sheet.panel(scale)
     intervals(axes, middle, low, high, album.colour)
@@ -54,7 +54,7 @@ def draw_effects(album: Album, name: str, effects: Mapping[str, Effect], scale: 
     if is_ratio:
         powers_of_ten(axes.xaxis)
     row_labels(axes, labels)
-    values = joined(f"{label}: {significant(effects[label].mean)}" for label in labels)
+    values = joined(f"{label}: {significant(effects[label].estimate)}" for label in labels)
     album.add(name, sheet, caption, f"Interval plot of the {scale}. {values}")
 
 

@@ -62,6 +62,12 @@ class Regression:
         return list(dict.fromkeys(self.predictors + offsets + ([self.trials] if self.trials else [])))
 
     @property
+    def predictors_in_offsets(self) -> list[str]:
+        return [
+            name for offset in self.formula.offsets for name in offset.columns if name in self.formula.fixed.columns
+        ]
+
+    @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys([self.outcome, *self.inputs, *self.formula.group_columns]))
 

@@ -69,3 +69,12 @@ class Draws:
 def evenly(count: int, most: int) -> Index:
     """At most this many of so many places, evenly spaced."""
     return slice(None) if count <= most else np.linspace(0, count - 1, most).astype(int)
+
+
+def stable_centre(values: Array, is_sorted: bool = False) -> tuple[Array, Array]:
+    """The mean over draws or, where one draw sways it, the median; and whether it is the median."""
+    ordered, last = values if is_sorted else np.sort(values, axis=-1), values.shape[-1] - 1
+    least, low, median, high, most = (ordered[..., round(share * last)] for share in (0, 0.025, 0.5, 0.975, 1))
+    swayed = (most - least) / (last + 1) > max(0.02, 5 / (last + 1)) * (high - low)
+    swayed &= high > low
+    return np.where(swayed, median, values.mean(axis=-1)), swayed

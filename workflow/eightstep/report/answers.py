@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from eightstep.answers.effects import Effect
-from eightstep.answers.questions import Question
+from eightstep.answers.questions import Question, is_bent
 from eightstep.answers.scenarios import Followers, shown
 from eightstep.model.formula import term_columns
 from eightstep.model.regression import Regression
@@ -41,14 +41,15 @@ def _in_points(effect: Effect, model: Regression) -> bool:
 
 def _written(effect: Effect, model: Regression, value: float) -> str:
     factor = 100 if _in_points(effect, model) else 1
-    # The ends of an interval have about three times the Monte Carlo error of a mean.
-    return to_precision(factor * value, factor * 2 * effect.mcse)
+    return to_precision(factor * value, factor * effect.error_of(value))
 
 
 def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
     model, question = own.regression, effect.question
     assert model is not None
-    others = [name for name in model.formula.fixed.columns if name != question.predictor]
+    others = [
+        name for name in model.formula.fixed.columns if name not in (question.predictor, *own.followers.expressions)
+    ]
     groups = [f"{name} (groups)" for name in model.formula.group_columns]
     factor = 100 if _in_points(effect, model) else 1
     return Estimate(
@@ -57,7 +58,7 @@ def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
         question.condition,
         joined(others + groups, 6) or "nothing",
         units.effect(model, effect.scale) + " (percentage points)" * _in_points(effect, model),
-        _written(effect, model, effect.mean),
+        _written(effect, model, effect.estimate),
         " to ".join(_written(effect, model, end) for end in (effect.low, effect.high)),
         probability(effect.p_increase),
         " to ".join(to_precision(factor * end, factor * abs(end) / 100) for end in effect.prior_interval or ()),
@@ -97,7 +98,7 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     if effect.scale != "difference":
         return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
     direction, interval = (
-        ("an increase", "95% interval") if effect.mean >= 0 else ("a decrease", "95% interval of the change")
+        ("an increase", "95% interval") if effect.estimate >= 0 else ("a decrease", "95% interval of the change")
     )
     size = found.value.removeprefix("−") + _unit(effect, model, units)
     return (
@@ -109,13 +110,7 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
 def _varies(question: Question, model: Regression, followers: Followers) -> bool:
     terms = [term for term in model.formula.fixed.terms if question.predictor in term_columns(term)]
     partners = {column for term in terms for column in term_columns(term)} - {question.predictor, *question.at}
-    bent = any(
-        question.predictor in factor.columns and factor.kind != "name" and not factor.is_call("scale", "center")
-        for term in terms
-        for factor in term
-    )
-    bent |= any(question.predictor in node.columns for node in followers.expressions.values())
-    return bool(partners or (bent and question.step))
+    return bool(partners or (question.step and is_bent(model, question.predictor, followers)))
 
 
 def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
@@ -124,6 +119,8 @@ def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str
     sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
     doubt = "The direction is uncertain: the" if lead.low < lead.no_effect < lead.high else "The"
     details = [f"{doubt} probability of {sign} is {probability(max(lead.p_increase, 1 - lead.p_increase))}."]
+    if question.beyond_data:
+        details.append(f"This is an extrapolation: the data do not reach {joined(question.beyond_data)}.")
     if _varies(question, model, own.followers):
         details.append("In this model the association differs from row to row, and this is its average.")
     difference = next(effect for effect in effects if effect.scale == "difference")
@@ -140,6 +137,14 @@ def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str
 
 def _topic(question: Question) -> tuple[bool, str, str]:
     return question.is_contrast, question.name, question.change
+
+
+def _why_silent(primary: ModelResults, predictor: str) -> str:
+    if primary.failed or not primary.regression:
+        return "failed" if primary.failed else "is a Stan program of your own"
+    if predictor in primary.regression.formula.fixed.columns:
+        return f"takes other steps in {predictor}"
+    return f"lacks {predictor}"
 
 
 def answers(results: Results) -> list[Answer]:
@@ -164,13 +169,7 @@ def answers(results: Results) -> list[Answer]:
             lead = f"{_subject(question, units)} is associated with {_phrase(overall[0], first, units)}."
             found.append(Answer(units.question(question), lead, _details(overall, first, units), table))
         else:
-            reason = (
-                "failed"
-                if primary.failed
-                else f"lacks {question.predictor}"
-                if primary.regression
-                else "is a Stan program of your own"
-            )
+            reason = _why_silent(primary, question.predictor)
             found.append(
                 Answer(
                     units.question(question),
@@ -188,7 +187,14 @@ def scope(own: ModelResults) -> str:
     if model is None or not own.effects:
         return ""
     notes = ["These are associations, and need not be causes."]
-    if model.groups:
+    if any(effect.scale != "difference" or effect.is_skewed for effect in own.effects):
+        notes.append("Ratios, and any difference too skewed for a mean, are posterior medians.")
+    if own.effects[0].over_observed_groups:
+        notes.append(
+            f"Answers are averaged over the observed groups of {joined(group.term.label for group in model.groups)}, "
+            "each counting once: they are too few to give the mean of all possible groups."
+        )
+    elif model.groups:
         unit = model.groups[-1].term.label
         notes.append(
             f"Differences and {'risk ' * (model.family.quantity == 'probability')}ratios are for the "
@@ -198,7 +204,8 @@ def scope(own: ModelResults) -> str:
         alike = "in the other predictors" + ", within one group" * bool(model.groups)
         notes.append(f"Odds ratios are conditional: they compare cases that are alike {alike}.")
     if model.formula.offsets:
-        notes.append("Differences are at the rows' own offsets.")
+        moving = joined(model.predictors_in_offsets)
+        notes.append("Differences are at the rows' own offsets" + f", which move with {moving}" * bool(moving) + ".")
     if not model.has_mean:
         notes.append("They are about medians, because this model's outcome has no mean.")
     return " ".join(notes)

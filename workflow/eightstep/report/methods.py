@@ -64,7 +64,8 @@ def methods(results: Results) -> str:
         f"The largest R-hat was {state.r_hat.value:.3f}, the smallest bulk and tail effective sample sizes were "
         f"{state.ess_bulk.value:,.0f} and {state.ess_tail.value:,.0f}, "
         f"and {state.divergent or 'no'} transitions diverged.",
-        "Estimates are posterior means with 95% equal-tailed credible intervals; "
+        "Estimates are posterior means, or medians for ratios and very skewed differences, "
+        "with 95% equal-tailed credible intervals; "
         "effects are averaged over the observed rows.",
         *_checks(own),
     ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from eightstep.checks.findings import Finding
-from eightstep.report.results import Results
+from eightstep.report.results import ModelResults, Results
 from eightstep.wording import counted, joined, significant
 
 
@@ -44,17 +44,16 @@ def rows_used(results: Results) -> str:
     return f"{selection.used:,} of {selection.in_file:,} rows were used, the same for every model: {joined(losses)}."
 
 
-def predicted_unit(results: Results) -> str:
+def predicted_unit(results: Results, only: ModelResults | None = None) -> str:
     """What the ranking criterion predicts."""
     if results.comparison.criterion == "kfold" and results.config.compare.group:
         return f"a new {results.config.compare.group}"
-    return new_row(results)
+    return new_row(results, only)
 
 
-def new_row(results: Results) -> str:
-    groups = dict.fromkeys(
-        group.term.label for own in results.models.values() if own.regression for group in own.regression.groups
-    )
+def new_row(results: Results, only: ModelResults | None = None) -> str:
+    models = [own.regression for own in ([only] if only else results.models.values()) if own.regression]
+    groups = dict.fromkeys(group.term.label for model in models for group in model.groups)
     return f"a new row of a known {joined(groups)}" if groups else "a new case"
 
 
@@ -62,10 +61,11 @@ def prediction_quality(results: Results) -> list[str]:
     own, accuracy = results.primary, results.comparison.accuracy.get(results.primary.name)
     if own.failed:
         return []
+    row, scored = new_row(results, own), predicted_unit(results, own)
     if own.classification:
         found = own.classification
         return [
-            f"For {new_row(results)}, the AUC is {found.auc:.2f} (0.5 is chance) and the Brier score is "
+            f"For {row}, the AUC is {found.auc:.2f} (0.5 is chance) and the Brier score is "
             f"{found.brier:.3f}, "
             f"against {found.base_brier:.3f} without predictors."
         ]
@@ -77,11 +77,11 @@ def prediction_quality(results: Results) -> list[str]:
             else "does no better than the mean"
         )
         sentences.append(
-            f"For {predicted_unit(results)}, the prediction of {own.model.outcome} is typically off by "
+            f"For {scored}, the prediction of {own.model.outcome} is typically off by "
             f"{significant(accuracy.rmse)}{unit} (cross-validated RMSE), and {share}."
         )
     if own.half_width is not None:
-        subject = f"For {new_row(results)}, a" if predicted_unit(results) != new_row(results) or not accuracy else "A"
+        subject = f"For {row}, a" if scored != row or not accuracy else "A"
         sentences.append(
             f"{subject} typical 95% predictive interval is {significant(2 * own.half_width, 2)}{unit} wide; "
             f"such intervals held {own.coverage:.0%} of left-out rows."

@@ -73,8 +73,7 @@ def draw_posterior(job: Job) -> list[Picture]:
         assert isinstance(job.model, Regression)
         effects = {units.question(effect.question): effect for effect in found.effects if effect.scale == scale}
         caption = (
-            "Each answer's posterior mean and 95% interval, over the 95% interval of its prior (grey, "
-            "cut off at the edges)."
+            "Each answer's estimate and 95% interval, over the 95% interval of its prior (grey, cut off at the edges)."
         )
         posterior.draw_effects(album, f"effects_{scale}", effects, units.effect(job.model, scale), caption)
     if found.groups is not None:

@@ -8,6 +8,7 @@ from eightstep.answers.curves import Curve, regression_curves
 from eightstep.answers.effects import Averager, Effect, effects_table, estimate_effects
 from eightstep.answers.groups import group_estimates
 from eightstep.arrays import Array
+from eightstep.checks.data import check_extrapolation
 from eightstep.checks.findings import Finding
 from eightstep.checks.sensitivity import check_sensitivity
 from eightstep.config import Candidate, Priors
@@ -65,6 +66,7 @@ def _examine(job: Job) -> Posterior:
         groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
     defaults = prepared.candidate.model_copy(update={"priors": Priors()})
     sensitivity = check_sensitivity(model, fit, answers, job.frame, lambda: _refit(job, defaults, job.frame)[1])
+    contrasts = {question.name: question.beyond_data for question in prepared.questions if question.is_contrast}
     names = [name for name in fit.parameters if name != CENTRED_INTERCEPT]
     shown = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
     return Posterior(
@@ -74,7 +76,7 @@ def _examine(job: Job) -> Posterior:
         curves,
         groups,
         sensitivity.table,
-        sensitivity.findings,
+        sensitivity.findings + ([check_extrapolation(contrasts)] if contrasts else []),
     )
 
 
