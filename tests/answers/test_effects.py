@@ -19,6 +19,13 @@ def assert_summarises(row, values, rel=1e-6):
     assert list(row[["mean", "sd", "q2.5", "q97.5"]]) == pytest.approx(expected, rel=rel, abs=rel * values.std())
 
 
+@pytest.mark.parametrize("term", ["site", "C(site)"])
+def test_each_level_is_set_against_the_reference(analyse, rng, term):
+    analysis = analyse(sound(rng).assign(site=rng.choice(list("pqr"), 200)), f"y ~ x + {term}", focus="site")
+    for (_, row), level in zip(analysis.effects().iterrows(), "qr", strict=True):
+        assert_summarises(row, draws_of(analysis)[f"{term}[{level}]"])
+
+
 def test_an_interaction_is_averaged_over_the_data_and_split_by_level(analyse, rng):
     table = sound(rng).assign(x=lambda frame: frame["x"] + 40)
     analysis = analyse(table, "y ~ x * arm")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from eightstep.answers.questions import Question
+from eightstep.answers.questions import Question, is_bent
 from eightstep.answers.scenarios import Followers
 from eightstep.arrays import INTERVAL, Array
 from eightstep.engine.convergence import monte_carlo_error
@@ -114,6 +114,8 @@ class Averager:
         for name, level in question.within.items():
             chosen = (frame[name] == level).to_numpy()
             frame, rows = frame[chosen], rows[chosen]
+        if self._is_same_in_every_row(question):
+            frame, rows = frame.head(1), rows[:1]
         weights = (
             1 / np.bincount(rows.group_index[-1])[rows.group_index[-1]] if rows.group_index else np.ones(len(rows))
         )
@@ -139,6 +141,13 @@ class Averager:
                     }
             results.append({scale: found[scale] for scale in scales_of(self.model)})
         return results
+
+    def _is_same_in_every_row(self, question: Question) -> bool:
+        """Then one row will do, and a category with many levels costs no pass over the table for each."""
+        model, name = self.model, question.predictor
+        if model.is_curved or question.step or is_bent(model, name, self.followers) or model.formula.offsets:
+            return False
+        return all(len(term.factors) == 1 for term in model.fixed.design.terms_with({name}))
 
     def _scenario(self, frame: pd.DataFrame, rows: Rows, values: dict[str, object]) -> _Scenario:
         model = self.model

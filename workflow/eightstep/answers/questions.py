@@ -104,12 +104,12 @@ def questions_for(model: Regression, frame: pd.DataFrame, config: Config, follow
 def is_bent(model: Regression, name: str, followers: Followers) -> bool:
     """Whether the linear predictor is anything but a straight line in this predictor."""
     factors = [factor for term in model.formula.fixed.terms for factor in term if name in factor.columns]
-    transformed = any(factor.kind != "name" and not _is_rescaled(factor) for factor in factors)
+    transformed = any(factor.kind != "name" and not _is_only_recoded(factor) for factor in factors)
     return transformed or any(name in node.columns for node in followers.expressions.values())
 
 
-def _is_rescaled(factor: Node) -> bool:
-    return factor.is_call("scale", "center") and factor.parts[0].kind == "name"
+def _is_only_recoded(factor: Node) -> bool:
+    return factor.is_call("scale", "center", "C", "factor") and factor.parts[0].kind == "name"
 
 
 def _step(model: Regression, values: pd.Series, bent: bool) -> float:
