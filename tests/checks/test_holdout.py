@@ -38,7 +38,7 @@ def with_lone_levels(rng, count):
 
 def test_rows_with_a_high_pareto_k_are_refitted_exactly(analyse, rng):
     table, covariance, y = with_lone_levels(rng, 3)
-    analysis = analyse(table, "y ~ x + kind", priors=PRIORS)
+    analysis = analyse(table, "y ~ x + kind", priors=PRIORS, sampler={"draws": 8000})
     scores, expected = analysis.job.result("score_rows"), [exact(covariance, y, row, row) for row in np.eye(80) > 0]
     assert scores.refitted == len(scores.high_k) > 0
     assert scores.elpd[scores.high_k] == pytest.approx([expected[row][0] for row in scores.high_k], abs=0.12)
@@ -52,7 +52,7 @@ def test_rows_with_a_high_pareto_k_are_refitted_exactly(analyse, rng):
 
 def test_many_such_rows_bring_ten_folds_for_all_candidates(analyse, rng):
     table, covariance, y = with_lone_levels(rng, 30)
-    analysis = analyse(table, "y ~ x + kind", "y ~ x", priors=PRIORS)
+    analysis = analyse(table, "y ~ x + kind", "y ~ x", priors=PRIORS, sampler={"draws": 6000})
     assert analysis.job.shared("compare_models").criterion == "kfold"
     folds = fold_of_units(80, analysis.config.sampler.seed)
     for name, own in {"a": covariance, "b": covariance_of(table, ["x"])}.items():

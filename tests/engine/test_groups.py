@@ -13,12 +13,12 @@ BRMS = reference("brms")
 
 @pytest.mark.parametrize("name", BRMS)
 def test_the_posterior_and_elpd_agree_with_brms(analyse, name):
-    analysis, expected = analyse(DATA / f"{name}.csv", BRMS[name]["model"]), BRMS[name]
+    analysis, expected = analyse(DATA / f"{name}.csv", BRMS[name]["model"], sampler={"draws": 5000}), BRMS[name]
     for parameter, (mean, sd) in expected["posterior"].items():
         assert abs(analysis.summary().at[parameter, "mean"] - mean) < 0.15 * sd, parameter
         assert analysis.summary().at[parameter, "sd"] == pytest.approx(sd, rel=0.12), parameter
     job = analysis.job
-    # From seed to seed the elpd's sd is 0.05 without groups, and 0.5 where some rows have a high Pareto k.
+    # The Monte Carlo error of the difference of two runs of 20,000 draws. A high Pareto k makes it much larger.
     error = 0.5 if expected["rows_with_high_k"] else 0.05
     assert leave_one_out(job.model, job.rows, job.fit).elpd.sum() == pytest.approx(expected["elpd_loo"], abs=3 * error)
     assert job.fit.convergence.status == "pass"

@@ -64,9 +64,7 @@ def check_sensitivity(
         ]
         for culprit in np.unique(blame):
             prior, moved = model.priors[culprit], table[sensitive][blame == culprit]
-            if (
-                prior.key is None
-            ):  # Tails and variances are often left open by the data; that matters only if more moves.
+            if prior.key is None:  # The data often leave tails and variances open, which matters only if more moves.
                 moved = moved[
                     ~moved.index.isin([other.parameter for other in model.positive_priors])
                     & ~moved.index.str.startswith("cor(")

@@ -45,9 +45,8 @@ class LinearPart:
         """The design columns that differ between two frames, and the map from coefficients to theirs."""
         terms = self.design.terms_with(columns)
         indices = [column for term in terms for column in term.columns]
-        return self.design.matrix(after, terms) - self.design.matrix(before, terms), self.centring.basis[
-            indices, self.kept
-        ]
+        difference = self.design.matrix(after, terms) - self.design.matrix(before, terms)
+        return difference, self.centring.basis[indices, self.kept]
 
 
 @dataclass(frozen=True)

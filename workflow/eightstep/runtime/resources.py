@@ -44,7 +44,8 @@ class Size:
     def megabytes(self, task: str, attempt: int) -> int:
         table = 8 * (self.rows + self.new_rows) * (6 * self.columns + 20)
         draws = 8 * 5 * self.stored_values * self.draws * max(self.chains, self.threads(task))
-        table *= self.threads(task) // 2 or 1 if task == "cross_validate" else 1
+        if task == "cross_validate":  # Folds of two chains run side by side.
+            table *= max(1, self.threads(task) // 2)
         stan = 60 * self.sampled_rows * self.columns * (1 + self.threads(task)) * (task in _SAMPLING or task in _FITS)
         return int(400 + 30 * self.threads(task) + (table + draws + stan) / 1e6) * 2 ** (attempt - 1)
 

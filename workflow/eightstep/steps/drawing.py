@@ -26,11 +26,8 @@ def _per_trial(job: Job) -> tuple[Array, bool]:
 
 
 def draw_question(job: Job) -> list[Picture]:
-    album, units, primary = (
-        Album(job.layout.figures("1_question")),
-        Units(job.config.data.units),
-        job.of(job.config.primary_model),
-    )
+    album, units = Album(job.layout.figures("1_question")), Units(job.config.data.units)
+    primary = job.of(job.config.primary_model)
     wanted = dict.fromkeys([primary.model.outcome, *primary.prepared.focus, *job.frame])
     names = [name for name in wanted if name not in job.analysis.identifiers][:MOST_PANELS]
     data.draw_variables(album, job.frame[names], units)

@@ -70,10 +70,8 @@ def make_plan(
     config, keys = analysis.config, _Keys()
     shared = column_digests(frame)
     unfiltered = column_digests(all_rows) if analysis.selection.dropped else shared
-    units, alternatives = (
-        config.data.units,
-        {name: priors.model_dump(exclude_unset=True) for name, priors in config.prior_alternatives.items()},
-    )
+    units = config.data.units
+    alternatives = {name: priors.model_dump(exclude_unset=True) for name, priors in config.prior_alternatives.items()}
     programs = {name: program_name(prepared.model) for name, prepared in models.items()}
     predicted = [
         name for name, prepared in models.items() if new is not None and isinstance(prepared.model, Regression)

@@ -8,7 +8,6 @@ import pandas as pd
 from eightstep.answers.predictions import COLUMNS, predict
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.binary import Classification, check_calibration
-from eightstep.checks.comparison import Accuracy
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.loo import Scores, leave_one_out, with_refits
 from eightstep.checks.patterns import check_patterns
@@ -29,7 +28,6 @@ class PredictiveCheck:
     uniformity: Uniformity
     z: Array
     fitted: Array
-    accuracy: Accuracy
     coverage: float
     half_width: float
     """Of the 95% predictive interval, for the median row."""
@@ -50,15 +48,12 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     model, rows, scores = job.model, job.rows, job.result("score_rows")
     rng = generator(job.fit.settings.seed, "residuals")
     residuals, replicates = Residuals.of(scores, model.discrete, rng), replicate(model, rows, job.fit, job.threads)
-    uniformity, binary = (
-        Uniformity.of(residuals.pit, FALSE_ALARM_RATE),
-        model.discrete and bool(np.isin(rows.y, [0, 1]).all()) and scores.mean.max() <= 1,
-    )
+    uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
+    binary = model.discrete and bool(np.isin(rows.y, [0, 1]).all()) and scores.mean.max() <= 1
     # Without the groups' effects, which have seen the row itself and would tilt its residual.
     eta = rows.design @ job.fit.draws.coefficients.mean(axis=1) + rows.offset if isinstance(model, Regression) else None
-    findings = check_replicates(model, replicates, rows.y) + check_patterns(
-        model, job.frame, rows, residuals, eta, binary
-    )
+    findings = check_replicates(model, replicates, rows.y)
+    findings += check_patterns(model, job.frame, rows, residuals, eta, binary)
     classification = None
     if binary:
         pattern = (
@@ -77,13 +72,11 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         findings += check_distribution(model, residuals, uniformity, rows.y)
     new = model.predictive(rows[evenly(len(rows), 200)], job.fit.draws.thinned(2000)).simulate(rng)
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
-    accuracy = Accuracy.of(rows.y, scores.mean)
     return PredictiveCheck(
         replicates,
         uniformity,
         residuals.z,
         scores.mean if eta is None else eta,
-        accuracy,
         residuals.coverage(0.95),
         half_width,
         classification,
@@ -101,9 +94,8 @@ def predict_rows(job: Job) -> list[Finding]:
         job.file("predictions.csv"), given.rename(columns={name: f"{name} (given)" for name in table}).join(table)
     )
     beyond, blank = int(table["extrapolated"].sum()), int(table["mean"].isna().sum())
-    faults = [f"{beyond:,} lie outside the range of the data"] * bool(beyond) + [
-        f"{blank:,} lack a predictor and got no prediction"
-    ] * bool(blank)
+    faults = [f"{beyond:,} lie outside the range of the data"] if beyond else []
+    faults += [f"{blank:,} lack a predictor and got no prediction"] if blank else []
     return [
         verdict(
             7,
