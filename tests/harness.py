@@ -17,19 +17,12 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import save
 from eightstep.steps.dispatch import TASKS
 from eightstep.steps.job import Job
+from eightstep.steps.pages import CHECKING_TASKS
 from eightstep.steps.prepare import prepare
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "config" / "data"
 REFERENCE = Path(__file__).parent / "reference"
-_CHECKING = [
-    "specify_model",
-    "simulate_prior",
-    "recover_parameters",
-    "diagnose_fit",
-    "summarise_posterior",
-    "check_predictions",
-]
 
 
 def reference(name):
@@ -91,15 +84,15 @@ class Analysis:
         table = self.job.shared("compare_models").table
         return table[table["criterion"] == criterion].set_index("model")
 
-    def findings(self, model=None, tasks=_CHECKING):
+    def findings(self, model=None, tasks=CHECKING_TASKS):
         results = [self.of(model).result(task) for task in tasks]
         found = [finding for result in results if result for finding in result.findings]
-        if tasks is _CHECKING:
+        if tasks is CHECKING_TASKS:
             found += self.job.shared("describe_data").findings
             found += self.job.shared("compare_models").findings.get(self.of(model).name, [])
         return found
 
-    def warnings(self, model=None, tasks=_CHECKING):
+    def warnings(self, model=None, tasks=CHECKING_TASKS):
         return {finding.check: finding for finding in self.findings(model, tasks) if finding.status != "pass"}
 
     def report(self):

@@ -31,7 +31,7 @@ from eightstep.runtime.workers import run_in_worker, start_server
 
 _MILESTONES = {
     "prepare": "Read the table and checked the config.",
-    "simulate_ranks": "Calibrated {}.",
+    "simulate_ranks": "Fitted the simulated tables of batch {}.",
     "fit_model": "Fitted {}.",
     "check_predictions": "Checked the predictions of {}.",
     "refit_alternatives": "Refitted {} under its alternatives.",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from eightstep.answers.questions import Question, is_bent
+from eightstep.answers.questions import Question, is_bent, varies_by_row
 from eightstep.answers.scenarios import Followers
 from eightstep.arrays import INTERVAL, Array
 from eightstep.engine.convergence import monte_carlo_error
@@ -147,7 +147,7 @@ class Averager:
         model, name = self.model, question.predictor
         if model.is_curved or question.step or is_bent(model, name, self.followers) or model.formula.offsets:
             return False
-        return all(len(term.factors) == 1 for term in model.fixed.design.terms_with({name}))
+        return not varies_by_row(model, question, self.followers)
 
     def _scenario(self, frame: pd.DataFrame, rows: Rows, values: dict[str, object]) -> _Scenario:
         model = self.model

@@ -108,6 +108,17 @@ def is_bent(model: Regression, name: str, followers: Followers) -> bool:
     return transformed or any(name in node.columns for node in followers.expressions.values())
 
 
+def varies_by_row(model: Regression, question: Question, followers: Followers) -> bool:
+    """Whether the formula lets the change in the linear predictor depend on a row's own values."""
+    partners = set(_moderators(model, question.predictor)) - set(question.at)
+    return bool(partners or (question.step and is_bent(model, question.predictor, followers)))
+
+
+def _moderators(model: Regression, name: str) -> list[str]:
+    together = [columns for term in model.formula.fixed.terms if name in (columns := term_columns(term))]
+    return list(dict.fromkeys(column for columns in together for column in columns if column != name))
+
+
 def _is_only_recoded(factor: Node) -> bool:
     return factor.is_call("scale", "center", "C", "factor") and factor.parts[0].kind == "name"
 
@@ -129,8 +140,7 @@ def _beyond_data(frame: pd.DataFrame, values: list[tuple[str, Any]]) -> tuple[st
 
 
 def _by_moderators(model: Regression, frame: pd.DataFrame, question: Question) -> Iterator[Question]:
-    together = [columns for term in model.formula.fixed.terms if question.predictor in (columns := term_columns(term))]
-    for name in dict.fromkeys(column for columns in together for column in columns if column != question.predictor):
+    for name in _moderators(model, question.predictor):
         if levels := distinct_values(model, frame[name], MOST_MODERATOR_VALUES):
             yield from (replace(question, within={name: level}) for level in levels)
         else:

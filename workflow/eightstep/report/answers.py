@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from eightstep.answers.effects import Effect
-from eightstep.answers.questions import Question, is_bent
-from eightstep.answers.scenarios import Followers, shown
-from eightstep.model.formula import term_columns
+from eightstep.answers.questions import Question, varies_by_row
+from eightstep.answers.scenarios import shown
 from eightstep.model.regression import Regression
 from eightstep.report.results import ModelResults, Results
 from eightstep.units import Units
@@ -107,12 +106,6 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     )
 
 
-def _varies(question: Question, model: Regression, followers: Followers) -> bool:
-    terms = [term for term in model.formula.fixed.terms if question.predictor in term_columns(term)]
-    partners = {column for term in terms for column in term_columns(term)} - {question.predictor, *question.at}
-    return bool(partners or (question.step and is_bent(model, question.predictor, followers)))
-
-
 def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
     lead, model, question = effects[0], own.regression, effects[0].question
     assert model is not None
@@ -121,7 +114,7 @@ def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str
     details = [f"{doubt} probability of {sign} is {probability(max(lead.p_increase, 1 - lead.p_increase))}."]
     if question.beyond_data:
         details.append(f"This is an extrapolation: the data do not reach {joined(question.beyond_data)}.")
-    if _varies(question, model, own.followers):
+    if varies_by_row(model, question, own.followers):
         details.append("In this model the association differs from row to row, and this is its average.")
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:

@@ -16,6 +16,15 @@ from eightstep.steps.drawing import colours
 from eightstep.steps.job import Job
 from eightstep.wording import joined
 
+CHECKING_TASKS = (
+    "specify_model",
+    "simulate_prior",
+    "recover_parameters",
+    "diagnose_fit",
+    "summarise_posterior",
+    "check_predictions",
+)
+"""Each model's jobs whose results hold findings."""
 _FIGURES = {
     1: ("draw_question", "1_question"),
     3: ("draw_prior_check", "3_prior_check"),
@@ -36,15 +45,7 @@ def _pictures(job: Job, *steps: int) -> dict[int, list[Picture]]:
 
 
 def _model_results(job: Job) -> ModelResults:
-    tasks = [
-        "specify_model",
-        "simulate_prior",
-        "recover_parameters",
-        "diagnose_fit",
-        "summarise_posterior",
-        "check_predictions",
-    ]
-    specification, prior, _, diagnostics, posterior, check = done = [job.result(task) for task in tasks]
+    specification, prior, _, diagnostics, posterior, check = done = [job.result(task) for task in CHECKING_TASKS]
     findings = [finding for result in done if result for finding in result.findings]
     findings += job.result("predict_rows") if job.name in job.plan["predicted"] else []
     return ModelResults(
