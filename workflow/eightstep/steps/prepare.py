@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from eightstep.answers.predictions import new_rows
 from eightstep.answers.questions import focus_of, questions_for
 from eightstep.answers.scenarios import Followers
 from eightstep.config import Candidate, Config
@@ -20,7 +19,6 @@ from eightstep.engine.programs import read_user_program
 from eightstep.errors import UserError, located
 from eightstep.model.building import build_regression, formula_columns
 from eightstep.model.formula import parse_formula
-from eightstep.model.regression import Regression
 from eightstep.model.user_program import Signature, build_user_program, program_columns
 from eightstep.runtime.files import write_json
 from eightstep.runtime.fingerprints import file_digest
@@ -29,6 +27,7 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import save, stored_key
 from eightstep.steps.consistency import check_comparable, check_priors, check_questions, common_outcome
 from eightstep.steps.job import Analysis, Prepared
+from eightstep.steps.new_rows import rows_to_predict
 from eightstep.steps.plan import make_plan
 from eightstep.steps.pruning import prune
 
@@ -67,7 +66,7 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     check_questions(config, models, table.names)
     with located("predict"):
         given, new = (
-            _rows_to_predict(resolve(base, config.predict), table, models, frame) if config.predict else (None, None)
+            rows_to_predict(resolve(base, config.predict), table, models, frame) if config.predict else (None, None)
         )
 
     analysis = Analysis(config, checksum, describe_selection(all_rows, len(grid.cells), identifiers), identifiers)
@@ -144,24 +143,3 @@ def _prepared(
     return Prepared(
         candidate, model, followers, focus_of(model, config, followers), questions_for(model, frame, config, followers)
     )
-
-
-def _rows_to_predict(
-    path: Path, training: Table, models: dict[str, Prepared], frame: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows as given, and as the models need them. A derived column may be given in place of its sources."""
-    settings = training.settings
-    grid = read_grid(path, encoding=settings.encoding)
-    derive = {
-        name: source
-        for name, source in settings.derive.items()
-        if name not in grid.cells or name in training.grid.cells
-    }
-    categories = {*training.labels_only, *frame.select_dtypes("category")}
-    table = Table(grid, settings.model_copy(update={"derive": derive}), categories, training.learned)
-    regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
-    groups = [column for model in regressions for column in model.formula.group_columns if table.can_make(column)]
-    new = table.frame(dict.fromkeys([column for model in regressions for column in model.inputs] + groups))
-    for model in regressions:
-        new_rows(model, new, frame)
-    return grid.cells.loc[:, ~grid.cells.columns.duplicated()], new
