@@ -107,7 +107,7 @@ def test_listed_levels_take_in_other_spellings(read):
 def test_dates_enter_through_functions(read, second):
     derive = {"days": "days_between(start, end)", "years": "years_between(start, end)", "when": "year(end)"}
     found = read(f"start,end\n2019-03-13,{second}\n", derive, derive=derive)
-    assert found == {"days": [366], "years": [366 / 365.25], "when": [2020]}
+    assert found == {"days": [366], "years": [1], "when": [2020]}
 
 
 def test_an_ambiguous_day_and_month_need_a_format(read):

@@ -49,6 +49,8 @@ class Scope:
     learned: dict[str, Any] = field(default_factory=dict)
     codes: Callable[[str], Mapping[str, str]] = lambda _: {}
     active: pd.Series | bool = True
+    blanks_are_unknown: bool = False
+    """Also under %in%. This finds the rows that a filter loses only for want of a value."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, learned: dict[str, Any]) -> "Scope":
@@ -74,15 +76,11 @@ def evaluate(node: Node, scope: Scope) -> pd.Series:
             return ~condition(node.parts[0], scope)
         case "prefix", sign:
             return _computed(node, scope, np.negative if sign == "-" else np.positive)
-        case "infix", "&":
-            left = condition(node.parts[0], scope)
-            return left & condition(node.parts[1], scope.only(left))
-        case "infix", "|" | "||":
-            left = condition(node.parts[0], scope)
-            return left | condition(node.parts[1], scope.only(~left))
+        case "infix", "&" | "|" | "||":
+            return _combined(node, scope)
         case "infix", "%in%":
-            options = node.parts[1].parts if node.parts[1].kind == "list" and node.parts[1].parts else node.parts[1:]
-            return reduce(operator.or_, (_compared("==", node.parts[0], option, scope) for option in options))
+            found = reduce(operator.or_, (_compared("==", node.parts[0], option, scope) for option in node.options))
+            return found if scope.blanks_are_unknown else found.fillna(False)  # As in R, a blank is in no list.
         case "infix", symbol if symbol in _COMPARISONS:
             return _compared(symbol, node.parts[0], node.parts[1], scope)
         case "infix", symbol if symbol in _ARITHMETIC:
@@ -98,6 +96,8 @@ def numbers(node: Node, scope: Scope) -> pd.Series:
         raise UserError(date_advice(node))
     if not is_category(values):
         return values.astype(float)
+    if set(values.cat.categories) <= {"false", "true"}:  # A derived comparison counts as the comparison would.
+        return condition(node, scope).astype(float)
     codes = {level: as_number(code) for code, level in scope.codes(node.value).items()}
     if node.kind == "name" and codes and None not in codes.values() and len(codes) == len(scope.codes(node.value)):
         return values.map(codes).astype(float)
@@ -118,6 +118,17 @@ def condition(node: Node, scope: Scope) -> pd.Series:
     if values.dtype.kind == "b" or (values.dtype.kind == "f" and values.dropna().isin([0, 1]).all()):
         return values.astype("boolean")
     raise UserError(f"'{node}' is not true or false. Write a comparison, such as age >= 18.")
+
+
+def _combined(node: Node, scope: Scope) -> pd.Series:
+    """A later condition need only be computable in the rows that the earlier ones leave open."""
+    result = condition(node.parts[0], scope)
+    for part in node.parts[1:]:
+        if node.value == "&":
+            result = result & condition(part, scope.only(result))
+        else:
+            result = result | condition(part, scope.only(~result))
+    return result
 
 
 def _computed(node: Node, scope: Scope, function: Callable[..., Any]) -> pd.Series:
@@ -176,6 +187,21 @@ def _dates(node: Node, scope: Scope) -> pd.Series:
     return values
 
 
+def _years_between(start: pd.Series, end: pd.Series) -> pd.Series:
+    """By the calendar, so that it is whole on each anniversary. In common years, that of 29 February is 1 March."""
+    known = start.notna() & end.notna()
+    first, last = np.sort([start[known].to_numpy("M8[s]"), end[known].to_numpy("M8[s]")], axis=0)
+    month = first.astype("M8[M]")
+
+    def anniversary(years: Any) -> Any:
+        return month + (12 * years).astype("m8[M]") + (first - month)
+
+    whole = (last.astype("M8[Y]") - first.astype("M8[Y]")).astype(int)
+    whole -= anniversary(whole) > last
+    years = whole + (last - anniversary(whole)) / (anniversary(whole + 1) - anniversary(whole))
+    return pd.Series(np.where(start[known] > end[known], -years, years), start.index[known]).reindex(start.index)
+
+
 def _call(node: Node, scope: Scope) -> pd.Series:
     name, arguments = node.value, node.parts
     if name not in _ARGUMENT_COUNTS:
@@ -198,9 +224,10 @@ def _call(node: Node, scope: Scope) -> pd.Series:
             return (values - mean) / (sd if name == "scale" and sd > 0 else 1)
         case "year":
             return _dates(arguments[0], scope).dt.year.astype(float)
-        case "days_between" | "years_between":
-            days = (_dates(arguments[1], scope) - _dates(arguments[0], scope)) / pd.Timedelta(days=1)
-            return days if name == "days_between" else days / 365.25
+        case "days_between":
+            return (_dates(arguments[1], scope) - _dates(arguments[0], scope)) / pd.Timedelta(days=1)
+        case "years_between":
+            return _years_between(_dates(arguments[0], scope), _dates(arguments[1], scope))
         case "ifelse":
             return _chosen(arguments, scope)
     return _computed(node, scope, (_ELEMENTWISE | _ARITHMETIC)[name])
@@ -212,5 +239,7 @@ def _chosen(arguments: tuple[Node, ...], scope: Scope) -> pd.Series:
     labelled = is_category(yes) or is_category(no)
     if labelled:
         yes, no = as_labels(yes), as_labels(no)
+    elif yes.dtype.kind != no.dtype.kind and "M" not in (yes.dtype.kind, no.dtype.kind):
+        yes, no = yes.astype(float), no.astype(float)
     values = yes.where(test.fillna(False).astype(bool), no).where(test.notna())
     return to_category(values) if labelled else values

@@ -8,6 +8,7 @@ from eightstep.errors import UserError
 from eightstep.limits import MAX_FORMULA_CHARACTERS, MAX_NESTING
 
 DATE_FUNCTIONS = ("year", "days_between", "years_between")
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _NAME = r"[^\W\d][\w.]*"
 _TOKEN = re.compile(
     r"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)"
@@ -16,14 +17,17 @@ _TOKEN = re.compile(
     r"|(?P<symbol>%in%|\*\*|\|\||&&|[=!<>]=|[-+*/:^~|&!<>=(),\[\]]))"
 )
 _SPELLINGS = {"and": "&", "&&": "&", "or": "|", "not": "!", "in": "%in%", "**": "^"}
-_BINDING = {"~": 1, "|": 2, "||": 2, "&": 3, "+": 6, "-": 6, "*": 7, "/": 7, "%in%": 5, ":": 9, "^": 11}
-_BINDING |= dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], 5)
+_BINDING = {"~": 1, "|": 2, "||": 2, "&": 3, "+": 6, "-": 6, "*": 7, "/": 7, "%in%": 8, ":": 9, "^": 11}
+_BINDING |= dict.fromkeys(COMPARISONS, 5)
 _PREFIX_BINDING = {"!": 4, "-": 10, "+": 10}
 
 
 @dataclass(frozen=True)
 class Node:
-    """`kind` is name, number, text, call, keyword, list, brackets, prefix, sum or infix."""
+    """`kind` is name, number, text, call, keyword, list, brackets, prefix, sum or infix.
+
+    A sum, and a run of `&` or of `|`, has any number of parts.
+    """
 
     kind: str
     value: str = ""
@@ -46,6 +50,14 @@ class Node:
     def is_call(self, *functions: str) -> bool:
         return self.kind == "call" and self.value in functions
 
+    def is_infix(self, *symbols: str) -> bool:
+        return self.kind == "infix" and self.value in symbols
+
+    @property
+    def options(self) -> tuple["Node", ...]:
+        """The values on the right of %in%."""
+        return self.parts[1].parts if self.parts[1].kind == "list" and self.parts[1].parts else self.parts[1:]
+
     def __str__(self) -> str:
         parts = [str(part) for part in self.parts]
         match self.kind:
@@ -62,7 +74,10 @@ class Node:
             case "prefix":
                 return self.value + parts[0]
             case "sum":
-                return parts[0] + "".join(f" - {part[1:]}" if part[0] == "-" else f" + {part}" for part in parts[1:])
+                return parts[0] + "".join(
+                    f" - {part.parts[0]}" if (part.kind, part.value) == ("prefix", "-") else f" + {part}"
+                    for part in self.parts[1:]
+                )
             case "infix":
                 return (self.value if self.value in "^:" else f" {self.value} ").join(parts)
         return self.value
@@ -141,6 +156,10 @@ class _Parser:
             if symbol in "+-":  # Sums stay flat, so that hundreds of terms need no recursion.
                 earlier = left.parts if left.kind == "sum" else (left,)
                 left = Node("sum", parts=(*earlier, right if symbol == "+" else Node("prefix", "-", (right,))))
+            elif symbol in ("&", "|") and left.is_infix(symbol):
+                left = Node("infix", symbol, (*left.parts, right))
+            elif symbol in COMPARISONS and left.is_infix(*COMPARISONS):
+                raise UserError(f"comparisons cannot be chained. Write {left} & {left.parts[1]} {symbol} {right}")
             else:
                 left, depth = Node("infix", symbol, (left, right)), depth + 1
         return left

@@ -1,7 +1,7 @@
 """Terms to the columns of a design matrix, coded as in R."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -56,12 +56,8 @@ class Design:
         factors = dict.fromkeys(factor for term in terms.terms for factor in term)
         levels: dict[Node, list[str]] = {}
         labels = {factor: _learn_factor(factor, scope, levels) for factor in factors}
-        present = {frozenset(term) for term in [*terms.terms, *[()] * terms.intercept]}
         coded, names = ([Coded((), (), range(1))], ["Intercept"]) if terms.intercept else ([], [])
-        for term in terms.terms:
-            full = tuple(factor not in levels or frozenset(term) - {factor} not in present for factor in term)
-            if len(term) == 1 and term[0] in levels:
-                present.add(frozenset())  # Its dummies stand in for a missing intercept.
+        for term, full in zip(terms.terms, _coding(terms, levels), strict=True):
             kept = [labels[factor][0 if whole else 1 :] for factor, whole in zip(term, full, strict=True)]
             width = math.prod(map(len, kept))
             _check_size(len(frame), len(names) + width)
@@ -94,6 +90,18 @@ class Design:
             return values.to_numpy(float)[:, None]
         codes = level_numbers(values, self.levels[factor], factor.label)
         return (codes[:, None] == np.arange(len(self.levels[factor]))).astype(float)
+
+
+def _coding(terms: Terms, levels: Collection[Node]) -> Iterator[tuple[bool, ...]]:
+    """R's rule: a category drops its reference level where the rest of its term is part of an earlier term."""
+    earlier: list[set[Node]] = [set()]
+    lacks_constant = not terms.intercept
+    for term in terms.terms:
+        full = [factor not in levels or not any(set(term) - {factor} <= other for other in earlier) for factor in term]
+        if lacks_constant and (categories := [place for place, factor in enumerate(term) if factor in levels]):
+            full[categories[0]], lacks_constant = True, False  # Its dummies stand in for the intercept.
+        earlier.append(set(term))
+        yield tuple(full)
 
 
 def level_numbers(values: pd.Series, levels: list[str], label: str) -> Array:

@@ -123,7 +123,7 @@ def _log_scale(left: Node) -> LogScale | None:
 
 
 def _is_bar(node: Node) -> bool:
-    return node.kind == "infix" and node.value in ("|", "||")
+    return node.is_infix("|", "||") and len(node.parts) == 2
 
 
 def _group_terms(bar: Node) -> list[GroupTerm]:
@@ -180,6 +180,8 @@ def _expand(node: Node) -> list[Term]:
             if node.value == "/":
                 return _distinct(left + _crossed([sum(left, ())], right))
             return _distinct((left + right if node.value == "*" else []) + _crossed(left, right))
+        case "infix", "%in%" if node.parts[1].columns:
+            return _crossed(_expand(node.parts[0]), [sum(_expand(node.parts[1]), ())])
         case "infix", "^" if len(base := _expand(node.parts[0])) > 1 and node.parts[1].value.isdigit():
             terms = base
             for _ in range(min(int(node.parts[1].value), len(base)) - 1):
