@@ -20,7 +20,8 @@ DIVERGENT_SHARE_LIMITS = (0, 0.01)
 
 def _standardised(values: Array) -> tuple[Array, Array]:
     """ArviZ takes draws that span less than 1e-15 for constants."""
-    sd = values.std(axis=(-2, -1), keepdims=True, ddof=1)
+    is_constant = np.ptp(values, axis=(-2, -1), keepdims=True) == 0  # Rounding can give one an sd of 1e-14.
+    sd = np.where(is_constant, 0, values.std(axis=(-2, -1), keepdims=True, ddof=1))
     return (values - values.mean(axis=(-2, -1), keepdims=True)) / np.where(sd > 0, sd, 1), sd[..., 0, 0]
 
 
@@ -72,7 +73,11 @@ class Convergence:
         # Constants, such as a correlation matrix's diagonal, say nothing; if all is constant, nothing moved.
         table = summary[summary["sd"] != 0] if (summary["sd"] != 0).any() else summary.assign(r_hat=np.inf)
         table = table.set_index("parameter")
-        r_hat, bulk, tail = table["r_hat"].fillna(np.inf), table["ess_bulk"].fillna(0), table["ess_tail"].fillna(0)
+        # An indicator that is mostly on one side has no tail to diagnose. Stuck chains show in R-hat, as infinite.
+        r_hat, bulk, tail = (
+            table[name].dropna() if table[name].notna().any() else table[name].fillna(worst)
+            for name, worst in {"r_hat": np.inf, "ess_bulk": 0, "ess_tail": 0}.items()
+        )
         return cls(
             Worst(r_hat.max(), str(r_hat.idxmax())),
             Worst(bulk.min(), str(bulk.idxmin())),
