@@ -24,13 +24,16 @@ def logistic(eta: Any) -> Array:
 def _logistic_normal_mean(eta: Array, variance: Any) -> Array:
     if not np.any(variance):
         return logistic(eta)
-    sd = np.sqrt(variance)
-    # The trapezoid rule converges geometrically once its step resolves the logistic curve.
-    nodes = np.linspace(-4.8, 4.8, int(np.clip(5 * np.quantile(sd, 0.99), 11, 81)))
-    weights = np.exp(-(nodes**2) / 2)
-    total = np.zeros(np.broadcast(eta, sd).shape)
-    for node, weight in zip(nodes, weights / weights.sum(), strict=True):
-        total += weight * logistic(eta + node * sd)
+    eta, sd = np.broadcast_arrays(eta, np.sqrt(variance))
+    # The trapezoid rule converges geometrically once its step resolves the logistic curve. Each row has its own step.
+    counts = np.clip(2 * np.ceil(2.5 * np.quantile(sd, 0.99, axis=-1)) + 1, 11, 81).astype(int)
+    total = np.zeros(eta.shape)
+    for count in np.unique(counts):
+        rows, nodes = counts == count, np.linspace(-4.8, 4.8, count)
+        weights, centre, spread = np.exp(-(nodes**2) / 2), eta[rows], sd[rows]
+        total[rows] = sum(
+            w * logistic(centre + node * spread) for node, w in zip(nodes, weights / weights.sum(), strict=True)
+        )
     return total
 
 
@@ -54,6 +57,6 @@ LOG = Link(
 LOGIT = Link(
     "logit",
     _logistic_normal_mean,
-    lambda y, offset, trials: float(logit((y.sum() + 0.5) / (trials.sum() + 1)) - offset.mean()),
+    lambda y, offset, trials: float(logit((y.sum() + 0.5) / (trials.sum() + 1)) - np.average(offset, weights=trials)),
     ("odds_ratio", "difference", "ratio"),
 )
