@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from eightstep.answers.questions import Question
+from eightstep.answers.question import Question
 from eightstep.model.candidate import Model
 from eightstep.model.regression import CENTRED_INTERCEPT, Regression
 
@@ -48,7 +48,8 @@ class Units:
         return with_unit("fitted value", self.parameters(model).get(CENTRED_INTERCEPT, self.of(model.outcome)))
 
     def change(self, question: Question) -> str:
-        return question.change if isinstance(question.end, str) else self.amount(question.change, question.predictor)
+        has_no_unit = question.doubles or isinstance(question.end, str)
+        return question.change if has_no_unit else self.amount(question.change, question.predictor)
 
     def amount(self, number: str, column: str) -> str:
         unit = self.of(column)

@@ -34,11 +34,11 @@ def probability(value: float) -> str:
     return f"{value:.0%}" if 0.015 < value < 0.985 else f"{value:.1%}"
 
 
-def joined(words: Iterable[str], most: int = 8) -> str:
+def joined(words: Iterable[str], most: int = 8, last: str = "and") -> str:
     items = list(words)
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

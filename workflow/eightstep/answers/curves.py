@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from eightstep.answers.scenarios import Followers, distinct_values, typical_row
+from eightstep.answers.predictors import distinct_values, predictors_behind
+from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
-from eightstep.model.formula import term_columns
 from eightstep.model.regression import Regression
 from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import generator
@@ -38,50 +37,78 @@ class Curve:
     over_groups: bool
 
 
-def grid_rows(
-    model: Regression, frame: pd.DataFrame, followers: Followers, name: str, at: dict[str, Any]
-) -> tuple[list[Any], Rows]:
-    x = distinct_values(model, frame[name]) or list(np.linspace(frame[name].min(), frame[name].max(), 50))
+def grid_rows(scenarios: Scenarios, name: str, at: dict[str, Any]) -> tuple[list[Any], Rows | None]:
+    """Values along the predictor, as far as the model can compute them for a typical case, and their rows."""
+    model, frame = scenarios.model, scenarios.frame
+    x = distinct_values(scenarios, name) or list(np.linspace(frame[name].min(), frame[name].max(), 50))
     x = list(np.unique(np.round(x))) if name == model.trials else x
-    typical = {
-        column: value for column, value in typical_row(model, frame).items() if column not in followers.expressions
-    }
-    base = frame[model.inputs].iloc[[0] * len(x)].reset_index(drop=True)
-    return x, model.rows(followers.scenario(base, typical | at | {name: x})[0])
+    grid = frame.iloc[[0] * len(x)].reset_index(drop=True)
+    sources = sorted(scenarios.lineage.sources(*model.inputs))
+    for names in (sources, _held(scenarios, [name, *at])):
+        grid = scenarios.set(grid, {other: _typical(scenarios, other) for other in names})
+    grid = scenarios.set(grid, at | {name: x})
+    possible = scenarios.possible(grid, sources)
+    shown = [model.blueprint.mask.stand_in(name, value) if isinstance(value, str) else "" for value in x]
+    x = [stand_in or value for stand_in, value, kept in zip(shown, x, possible, strict=True) if kept]
+    return x, model.rows(grid.loc[possible, model.inputs]) if len(x) > 1 else None
 
 
-def regression_curves(
-    model: Regression, frame: pd.DataFrame, followers: Followers, focus: list[str], draws: Draws
-) -> list[Curve]:
-    curves = []
-    for name in focus[:MOST_CURVES]:
-        by, bands = _second_predictor(model, frame, name), {}
-        for level in frame[by].cat.categories if by else [None]:
-            x, rows = grid_rows(model, frame, followers, name, {by: level} if by else {})
-            means = model.predictive(rows, draws).response()
-            # The same random numbers at every point keep the band smooth.
-            new = np.vstack(
-                [
-                    model.predictive(rows[point : point + 1], draws).simulate(generator(0, "band"))
-                    for point in range(len(x))
-                ]
-            )
-            bands[level] = Band(
-                np.median(means, axis=1),
-                np.quantile(means, INTERVAL, axis=1),
-                np.quantile(new, INTERVAL, axis=1) / rows.trials,
-            )
-        held = [column for column in model.inputs if column not in (name, by, *followers.expressions)]
-        curves.append(Curve(name, x, distinct_values(model, frame[name]) is None, by, bands, held, bool(model.groups)))
+def _held(scenarios: Scenarios, varied: list[str]) -> list[str]:
+    others = predictors_behind(scenarios, scenarios.model.inputs)
+    return [other for other in others if not any(scenarios.follows(other, name) for name in varied)]
+
+
+def _typical(scenarios: Scenarios, name: str) -> Any:
+    """A number's mean, and the commonest of anything else."""
+    values = scenarios.frame[name]
+    if values.dtype.kind == "f" and name != scenarios.model.trials and not distinct_values(scenarios, name):
+        return float(values.mean())
+    return next(iter(values.mode()), None)
+
+
+def curve_predictors(scenarios: Scenarios, focus: list[str]) -> list[str]:
+    names = focus or predictors_behind(scenarios, scenarios.model.formula.fixed.columns)[:1]
+    return [name for name in names if name not in scenarios.model.blueprint.mask.columns][:MOST_CURVES]
+
+
+def regression_curves(scenarios: Scenarios, focus: list[str], draws: Draws) -> list[Curve]:
+    model, mask, curves = scenarios.model, scenarios.model.blueprint.mask, []
+    for name in curve_predictors(scenarios, focus):
+        by, bands = _second_predictor(scenarios, name), {}
+        grids = {
+            level: grid_rows(scenarios, name, {by: level} if by else {})
+            for level in (distinct_values(scenarios, by) or [] if by else [None])
+        }
+        x = max((x for x, _ in grids.values()), key=len)
+        for level, (own_x, rows) in grids.items():
+            if rows is not None and own_x == x:
+                bands[by and (mask.stand_in(by, level) or level)] = _band(model, rows, draws)
+        if bands:
+            held = _held(scenarios, [name, *filter(None, [by])])
+            curves.append(Curve(name, x, not distinct_values(scenarios, name), by, bands, held, bool(model.groups)))
     return curves
 
 
-def _second_predictor(model: Regression, frame: pd.DataFrame, name: str) -> str | None:
+def _band(model: Regression, rows: Rows, draws: Draws) -> Band:
+    means = model.predictive(rows, draws).response()
+    # The same random numbers at every point keep the band smooth.
+    new = [
+        model.predictive(rows[point : point + 1], draws).simulate(generator(0, "band")) for point in range(len(rows))
+    ]
+    return Band(
+        np.median(means, axis=1),
+        np.quantile(means, INTERVAL, axis=1),
+        np.quantile(np.vstack(new), INTERVAL, axis=1) / rows.trials,
+    )
+
+
+def _second_predictor(scenarios: Scenarios, name: str) -> str | None:
     """A small category to draw a line per level of, by preference one that interacts."""
-    partners = [
-        column for term in model.formula.fixed.terms if name in term_columns(term) for column in term_columns(term)
-    ]
+    frame, columns = scenarios.frame, scenarios.model.formula.fixed.columns
     options = [
-        column for column in partners + model.formula.fixed.columns if column != name and is_category(frame[column])
+        other
+        for other in predictors_behind(scenarios, columns)
+        if is_category(frame[other]) and frame[other].nunique() <= MOST_LINES
+        if not scenarios.follows(other, name) and not scenarios.follows(name, other)
     ]
-    return next((column for column in options if len(frame[column].cat.categories) <= MOST_LINES), None)
+    return min(options, key=lambda other: other not in scenarios.shape(name).partners, default=None)

@@ -1,17 +1,22 @@
-"""Answers to questions, averaged over the data. With groups they are for the population, each group counting once."""
+"""Answers to questions, averaged over people. With groups they are for the population, each group counting once.
+
+An effect compares the model's predictions for two scenarios of the same rows.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from eightstep.answers.questions import Question, is_bent, varies_by_row
-from eightstep.answers.scenarios import Followers
+from eightstep.answers.context import both_scenarios, possible_rows, rows_asked_about
+from eightstep.answers.question import Question
+from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
+from eightstep.data.categories import is_category
 from eightstep.engine.convergence import monte_carlo_error
 from eightstep.model.formula import LogScale
 from eightstep.model.links import LOG
-from eightstep.model.regression import Regression, total_offset
+from eightstep.model.regression import Regression
 from eightstep.model.rows import Draws, Rows, evenly, stable_centre
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
@@ -73,32 +78,11 @@ def scales_of(model: Regression) -> tuple[str, ...]:
     return model.family.link.scales
 
 
-@dataclass(frozen=True)
-class _Scenario:
-    """Rows whose fixed design differs from the data's by `change @ basis`."""
-
-    rows: Rows
-    change: Array
-    basis: Array
-
-    def mean_eta(self, weights: Array, draws: Draws) -> Array:
-        """Less the part that all scenarios share."""
-        return weights @ self.change @ self.basis @ draws.coefficients + weights @ self.rows.offset
-
-    def responses(self, model: Regression, index: Array | slice, draws: Draws) -> Array:
-        predictive = model.predictive(self.rows[index], draws)
-        return replace(
-            predictive, eta=predictive.eta + self.change[index] @ (self.basis @ draws.coefficients)
-        ).response()
-
-
 class Averager:
-    def __init__(
-        self, model: Regression, frame: pd.DataFrame, rows: Rows, followers: Followers, questions: int, threads: int = 1
-    ) -> None:
-        self.model, self.frame, self.followers, self.threads = model, frame, followers, threads
-        self.rows = rows
-        self.scenarios = 2 * max(questions, 1) * (15 if model.groups and "odds_ratio" in scales_of(model) else 1)
+    def __init__(self, scenarios: Scenarios, rows: Rows, questions: int, threads: int = 1) -> None:
+        self.scenarios, self.model, self.rows, self.threads = scenarios, scenarios.model, rows, threads
+        nodes = 15 if self.model.groups and "odds_ratio" in scales_of(self.model) else 1
+        self.passes = 2 * max(questions, 1) * nodes
 
     def needs_observed_groups(self, draws: Draws) -> bool:
         """On a log scale the mean of all groups holds exp(sd² / 2), which few groups leave all but unbounded."""
@@ -110,26 +94,18 @@ class Averager:
 
     def answer(self, question: Question, samples: list[Draws], observed_groups: bool) -> list[dict[str, Array]]:
         """For each set of draws, the effect's draws on each scale."""
-        frame, rows = self.frame, self.rows
-        for name, level in question.within.items():
-            chosen = (frame[name] == level).to_numpy()
-            frame, rows = frame[chosen], rows[chosen]
-        if self._is_same_in_every_row(question):
-            frame, rows = frame.head(1), rows[:1]
-        weights = (
-            1 / np.bincount(rows.group_index[-1])[rows.group_index[-1]] if rows.group_index else np.ones(len(rows))
+        index, weights = self._people(question)
+        rows = self.rows if len(index) == len(self.rows) else self.rows[index]
+        frame = self.scenarios.frame if rows is self.rows else self.scenarios.frame.iloc[index]
+        rows = rows if observed_groups else rows.in_new_groups()
+        before, after = (
+            self.model.with_predictors(rows, scenario) for scenario in both_scenarios(self.scenarios, question, frame)
         )
-        weights /= weights.sum()
-        name, rows = question.predictor, rows if observed_groups else rows.in_new_groups()
-        ends = (
-            ({}, {name: frame[name] + question.step})
-            if question.step
-            else ({name: question.start}, {name: question.end})
-        )
-        before, after = (self._scenario(frame, rows, {**question.at, **values}) for values in ends)
+        # Subtracted before the draws come in, so that a huge intercept costs no digits.
+        change, offset = weights @ (after.design - before.design), weights @ (after.offset - before.offset)
         results = []
         for draws in samples:
-            shift = after.mean_eta(weights, draws) - before.mean_eta(weights, draws)
+            shift = change @ draws.coefficients + offset
             found = {"difference": shift}
             if self.model.is_curved:
                 first, second = self._mean_responses([before, after], weights, draws)
@@ -142,31 +118,36 @@ class Averager:
             results.append({scale: found[scale] for scale in scales_of(self.model)})
         return results
 
-    def _is_same_in_every_row(self, question: Question) -> bool:
-        """Then one row will do, and a category with many levels costs no pass over the table for each."""
-        model, name = self.model, question.predictor
-        if model.is_curved or question.step or is_bent(model, name, self.followers) or model.formula.offsets:
-            return False
-        return not varies_by_row(model, question, self.followers)
+    def _people(self, question: Question) -> tuple[Array, Array]:
+        """The rows to average over, and their weights. Rows that must give the same answer are merged."""
+        chosen = rows_asked_about(self.scenarios, question)
+        if question.context.impossible_rows:
+            chosen &= possible_rows(self.scenarios, question)
+        index = np.flatnonzero(chosen)
+        weights = self.rows.trials[index]
+        if self.rows.group_index:
+            group = self.rows.group_index[-1][index]
+            weights = weights / np.bincount(group, weights)[group]
+        deciding = self.scenarios.frame[sorted(self.scenarios.lineage.ancestors(*question.context.varies_with))]
+        if self._is_even_in_predictor(question) and all(is_category(values) for _, values in deciding.items()):
+            if deciding.columns.empty:
+                return index[:1], np.ones(1)
+            patterns = deciding.iloc[index].groupby(list(deciding), observed=True, dropna=False).ngroup().to_numpy()
+            index, weights = index[np.unique(patterns, return_index=True)[1]], np.bincount(patterns, weights)
+        return index, weights / weights.sum()
 
-    def _scenario(self, frame: pd.DataFrame, rows: Rows, values: dict[str, object]) -> _Scenario:
-        model = self.model
-        changed, columns = self.followers.scenario(frame, values)
-        rows = replace(
-            rows,
-            offset=total_offset(model.formula, changed, model.learned),
-            spread=model.spread.matrix(changed) if model.spread else rows.spread,
-            group_design=[group.matrix(changed) for group in model.groups],
-        )
-        return _Scenario(rows, *model.fixed.change(frame, changed, columns))
+    def _is_even_in_predictor(self, question: Question) -> bool:
+        """Whether a row's answer is free of its own value of the predictor, and of the terms that do not change."""
+        shape = self.scenarios.shape(question.predictor)
+        suits = shape.is_only("line" if question.step else "log") or question.end is not None
+        return suits and not self.model.is_curved
 
-    def _mean_responses(self, scenarios: list[_Scenario], weights: Array, draws: Draws) -> list[Array]:
-        most = int(np.clip(CELL_BUDGET / (self.scenarios * len(draws)), 300, 5000))
+    def _mean_responses(self, scenarios: list[Rows], weights: Array, draws: Draws) -> list[Array]:
+        most = int(np.clip(CELL_BUDGET / (self.passes * len(draws)), 300, 5000))
         index, shares, corrections = np.arange(len(weights)), weights, [1.0, 1.0]
         if len(weights) > most:
             # Rows spread evenly over the fitted values, then scaled to match all rows at the central draw.
-            centre = _central(draws)
-            exact = [scenario.responses(self.model, slice(None), centre)[:, 0] for scenario in scenarios]
+            exact = [self.model.predictive(rows, _central(draws)).response()[:, 0] for rows in scenarios]
             order = np.argsort(exact[0], kind="stable")
             size = weights * np.sqrt(np.abs(exact[0]) + 1e-300)
             places = np.searchsorted(np.cumsum(size[order]) / size.sum(), (np.arange(most) + 0.5) / most)
@@ -175,16 +156,16 @@ class Averager:
             shares /= shares.sum()
             corrections = [weights @ values / (shares @ values[index]) for values in exact]
 
-        def averaged(scenario: _Scenario) -> Array:
+        def averaged(rows: Rows) -> Array:
             parts = in_blocks(
-                lambda part: shares[part] @ scenario.responses(self.model, index[part], draws),
+                lambda part: shares[part] @ self.model.predictive(rows[index[part]], draws).response(),
                 len(index),
                 len(draws),
                 self.threads,
             )
             return np.sum(parts, axis=0)
 
-        return [averaged(scenario) * correction for scenario, correction in zip(scenarios, corrections, strict=True)]
+        return [averaged(rows) * correction for rows, correction in zip(scenarios, corrections, strict=True)]
 
 
 def _central(draws: Draws) -> Draws:

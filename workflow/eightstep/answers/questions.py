@@ -1,149 +1,186 @@
-"""The comparisons to make: one per focus predictor and level, and the user's contrasts."""
+"""The comparisons to make: those that suit how each focus predictor enters the model, and the user's contrasts."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from eightstep.answers.scenarios import Followers, distinct_values, shown, typed_value
-from eightstep.config import Config
+from eightstep.answers.context import UnanswerableError, in_context
+from eightstep.answers.predictors import (
+    distinct_values,
+    predictors_behind,
+    quartiles,
+    rounded,
+    stretches,
+    why_not_alone,
+)
+from eightstep.answers.question import Question
+from eightstep.answers.scenarios import Scenarios
+from eightstep.config import Config, Contrast
+from eightstep.data.categories import find_level, is_category
 from eightstep.data.columns import level_codes
-from eightstep.data.syntax import Node
+from eightstep.data.numbers import as_number
 from eightstep.errors import UserError, located
-from eightstep.model.formula import term_columns
-from eightstep.model.regression import Regression
 
 MOST_MODERATOR_VALUES = 8
-MOST_OVERSHOOT = 0.03
-"""How far a step may take the average row past the data, as a share of their range."""
 
 
 @dataclass(frozen=True)
-class Question:
-    """The predictor moves by `step` from each row's own value, or else from `start` to `end`.
+class Asked:
+    focus: list[str]
+    questions: list[Question]
+    silences: dict[tuple[bool, str], str]
+    """Why there is no answer, by whether it is to a contrast, and by the contrast's or predictor's name."""
 
-    `at` is set in every row; `within` keeps the rows that already have those values.
-    """
-
-    name: str
-    predictor: str
-    step: float | None = None
-    start: Any = None
-    end: Any = None
-    at: Mapping[str, Any] = field(default_factory=dict)
-    within: Mapping[str, Any] = field(default_factory=dict)
-    above: float | None = None
-    below: float | None = None
-    is_contrast: bool = False
-    beyond_data: tuple[str, ...] = ()
-
-    @property
-    def change(self) -> str:
-        if self.step:
-            return f"+{self.step:g}"
-        return (
-            f"{self.end} vs {self.start}" if isinstance(self.end, str) else f"{shown(self.start)} to {shown(self.end)}"
-        )
-
-    @property
-    def condition(self) -> str:
-        return ", ".join(f"{name} = {shown(value)}" for name, value in {**self.within, **self.at}.items())
-
-    @property
-    def label(self) -> str:
-        subject = self.name if self.is_contrast else f"{self.predictor} {self.change}"
-        return f"{subject} ({self.condition})" if self.condition and not self.is_contrast else subject
+    def overall(self, predictor: str) -> list[Question]:
+        return [q for q in self.questions if q.predictor == predictor and not (q.is_contrast or q.at or q.within)]
 
 
-def focus_of(model: Regression, config: Config, followers: Followers) -> list[str]:
-    own = model.formula.fixed.columns
-    return (
-        [name for name in own if name not in followers.expressions]
-        if config.focus is None
-        else [name for name in config.focus if name in own]
-    )
-
-
-def questions_for(model: Regression, frame: pd.DataFrame, config: Config, followers: Followers) -> list[Question]:
-    questions = []
-    for name in focus_of(model, config, followers):
-        levels = distinct_values(model, frame[name])
-        overall = (
-            [Question(name, name, start=levels[0], end=level) for level in levels[1:]]
-            if levels
-            else [Question(name, name, _step(model, frame[name], is_bent(model, name, followers)))]
-        )
-        for question in overall:
-            questions += [question, *_by_moderators(model, frame, question)]
+def ask(scenarios: Scenarios, config: Config, moves: Mapping[str, Sequence[Question]] | None = None) -> Asked:
+    """`moves` takes the place of the model's own choice of comparisons for some predictors."""
+    columns = scenarios.model.formula.fixed.columns
+    named = [name for name in (columns if config.focus is None else config.focus) if _matters(scenarios, name)]
+    tied = [name for name in named if not scenarios.lever(name)]
+    silences = {(False, name): why_not_alone(scenarios, name) for name in tied}
+    focus = predictors_behind(scenarios, named)
+    if config.focus is not None:
+        focus = [
+            found for name in named for found in (predictors_behind(scenarios, [name]) if name in tied else [name])
+        ]
+    focus, questions = [name for name in dict.fromkeys(focus) if _matters(scenarios, name)], []
+    for name in focus:
+        for move in (moves or {}).get(name) or _moves(scenarios, name):
+            for question in (move, *_by_moderators(scenarios, move)):
+                try:
+                    questions.append(in_context(scenarios, question))
+                except UnanswerableError as reason:
+                    silences[False, name] = f"{name} has no answer: {reason}"
+        if any(question.predictor == name for question in questions):
+            silences.pop((False, name), None)
     for name, contrast in config.contrasts.items():
-        if contrast.of in model.formula.fixed.columns:
+        try:
             with located(f"contrasts.{name}"):
-                start, end = (
-                    typed_value(frame[contrast.of], text, level_codes(config.data, contrast.of))
-                    for text in (contrast.start, contrast.to)
-                )
-                at = {
-                    column: typed_value(frame[column], text, level_codes(config.data, column))
-                    for column, text in contrast.at.items()
-                    if column in model.inputs
-                }
-                margin = max(abs(contrast.above or 0), abs(contrast.below or 0))
-                if model.family.quantity == "probability" and margin >= 1:
-                    raise UserError(
-                        f"a margin is a difference in probability: for {margin:g} points write {margin / 100:g}"
-                    )
-            beyond = _beyond_data(frame, [(contrast.of, start), (contrast.of, end), *at.items()])
-            questions.append(
-                Question(name, contrast.of, None, start, end, at, {}, contrast.above, contrast.below, True, beyond)
-            )
-    return questions
+                questions.append(in_context(scenarios, _contrast(scenarios, name, contrast, config)))
+        except UnanswerableError as reason:
+            silences[True, name] = str(reason)
+    return Asked(focus, questions, silences)
 
 
-def is_bent(model: Regression, name: str, followers: Followers) -> bool:
-    """Whether the linear predictor is anything but a straight line in this predictor."""
-    factors = [factor for term in model.formula.fixed.terms for factor in term if name in factor.columns]
-    transformed = any(factor.kind != "name" and not _is_only_recoded(factor) for factor in factors)
-    return transformed or any(name in node.columns for node in followers.expressions.values())
+def between_quartiles(scenarios: Scenarios, name: str) -> Question:
+    low, _, high = quartiles(scenarios, name)
+    return Question(name, name, start=low, end=high)
 
 
-def varies_by_row(model: Regression, question: Question, followers: Followers) -> bool:
-    """Whether the formula lets the change in the linear predictor depend on a row's own values."""
-    partners = set(_moderators(model, question.predictor)) - set(question.at)
-    return bool(partners or (question.step and is_bent(model, question.predictor, followers)))
+def _matters(scenarios: Scenarios, name: str) -> bool:
+    """Whether the formula's fixed terms depend on it, or it on all that they do."""
+    if name not in scenarios.frame:
+        return False
+    lineage, columns = scenarios.lineage, scenarios.model.formula.fixed.columns
+    is_tied = not scenarios.lever(name) and lineage.sources(name) <= lineage.sources(*columns)
+    return is_tied or scenarios.moved(name) in lineage.ancestors(*columns)
 
 
-def _moderators(model: Regression, name: str) -> list[str]:
-    together = [columns for term in model.formula.fixed.terms if name in (columns := term_columns(term))]
-    return list(dict.fromkeys(column for columns in together for column in columns if column != name))
+def _moves(scenarios: Scenarios, name: str) -> list[Question]:
+    shape, levels = scenarios.shape(name), distinct_values(scenarios, name)
+    if levels:
+        pairs = [(levels[0], level) for level in (levels if shape.forms else _one_per_state(scenarios, name))[1:]]
+    elif shape.is_only("line"):
+        return [Question(name, name, _step(scenarios, name))]
+    elif shape.is_only("log"):
+        return [Question(name, name, doubles=True)]
+    elif not shape.switches:
+        return [between_quartiles(scenarios, name)]
+    else:
+        pairs = _across_thresholds(scenarios, name) + _between_thresholds(scenarios, name)
+    return [Question(name, name, start=start, end=end) for start, end in pairs]
 
 
-def _is_only_recoded(factor: Node) -> bool:
-    return factor.is_call("scale", "center", "C", "factor") and factor.parts[0].kind == "name"
+def _step(scenarios: Scenarios, name: str) -> float:
+    """One unit, unless the mean curves and one unit is a speck of the data's range, or more than all of it."""
+    span = scenarios.frame[name].max() - scenarios.frame[name].min()
+    return 1.0 if not scenarios.model.is_curved or 1 < span < 1e6 else 10.0 ** math.floor(math.log10(span / 2))
 
 
-def _step(model: Regression, values: pd.Series, bent: bool) -> float:
-    """One unit, unless the model curves and one unit is a speck of the data's range or would carry rows far past it."""
-    span = values.max() - values.min()
-    step = 1.0 if not (bent or model.is_curved) or 1 < span < 1e6 else 10.0 ** math.floor(math.log10(span / 2))
-    overshoot = (values + step - values.max()).clip(lower=0).mean()
-    return step / 10 if bent and overshoot > MOST_OVERSHOOT * span else step
+def _one_per_state(scenarios: Scenarios, name: str) -> list[Any]:
+    firsts = {state: values[0].item() for state, values in reversed(stretches(scenarios, name))}
+    return [value for value in distinct_values(scenarios, name) or [] if value in firsts.values()]
 
 
-def _beyond_data(frame: pd.DataFrame, values: list[tuple[str, Any]]) -> tuple[str, ...]:
-    return tuple(
-        f"{name} = {shown(value)}"
-        for name, value in values
-        if not isinstance(value, str) and not frame[name].min() <= value <= frame[name].max()
-    )
+def _across_thresholds(scenarios: Scenarios, name: str) -> list[tuple[float, float]]:
+    """Between the nearest values on either side. A staircase is compared with its first step, as a category is."""
+    parts = stretches(scenarios, name)
+    if scenarios.shape(name).forms:
+        pairs = [(before[-1], after[0]) for (_, before), (_, after) in pairwise(parts)]
+    else:
+        firsts = {state: values[0] for state, values in reversed(parts) if state != parts[0][0]}
+        pairs = [(parts[0][1][-1], value) for value in sorted(firsts.values())]
+    low, _, high = quartiles(scenarios, name)
+    return [(rounded(scenarios, name, a, high - low), rounded(scenarios, name, b, high - low)) for a, b in pairs]
 
 
-def _by_moderators(model: Regression, frame: pd.DataFrame, question: Question) -> Iterator[Question]:
-    for name in _moderators(model, question.predictor):
-        if levels := distinct_values(model, frame[name], MOST_MODERATOR_VALUES):
+def _between_thresholds(scenarios: Scenarios, name: str) -> list[tuple[float, float]]:
+    forms, pairs = scenarios.shape(name).forms, []
+    for values in [values for _, values in stretches(scenarios, name) if forms and len(values) > 1]:
+        low, middle, high = quartiles(scenarios, name, values)
+        is_slope = forms == {"line"} and middle + 1 <= values[-1] and high - low < 1e3
+        pairs.append((middle, middle + 1) if is_slope else (low, high))
+    return pairs
+
+
+def _by_moderators(scenarios: Scenarios, question: Question) -> Iterator[Question]:
+    partners = scenarios.shape(question.predictor).partners
+    in_order = [str(name) for name in scenarios.frame if name in partners]
+    for name in predictors_behind(scenarios, in_order) if partners else ():
+        if not _matters(scenarios, name):  # It is only in an offset.
+            continue
+        if levels := distinct_values(scenarios, name, MOST_MODERATOR_VALUES):
             yield from (replace(question, within={name: level}) for level in levels)
         else:
-            quartiles = frame[name].quantile([0.25, 0.5, 0.75])
-            digits = 2 - math.floor(math.log10(frame[name].std()))
-            yield from (replace(question, at={name: value}) for value in quartiles.round(digits - 1).unique())
+            values = quartiles(scenarios, name)
+            if scenarios.shape(name).switches:  # Every side of a threshold, wherever the quartiles lie.
+                parts = stretches(scenarios, name)[:MOST_MODERATOR_VALUES]
+                values = [quartiles(scenarios, name, part)[1] for _, part in parts]
+            yield from (replace(question, at={name: value}) for value in dict.fromkeys(values))
+
+
+def _contrast(scenarios: Scenarios, name: str, contrast: Contrast, config: Config) -> Question:
+    for column in (contrast.of, *contrast.at):
+        is_known = column in scenarios.frame and scenarios.lever(column)
+        if not (_matters(scenarios, column) or (is_known and column != contrast.of)):
+            raise UnanswerableError(f"the model lacks {column}")
+        if not is_known:
+            raise UnanswerableError(why_not_alone(scenarios, column) + ". Ask about a column that it is made from")
+    margin = max(abs(contrast.above or 0), abs(contrast.below or 0))
+    if scenarios.model.family.quantity == "probability" and margin >= 1:
+        raise UserError(f"a margin is a difference in probability: for {margin:g} points write {margin / 100:g}")
+
+    def typed(column: str, text: str) -> Any:
+        return _typed_value(scenarios.frame[column], text, level_codes(config.data, column))
+
+    return Question(
+        name,
+        contrast.of,
+        start=typed(contrast.of, contrast.start),
+        end=typed(contrast.of, contrast.to),
+        at={column: typed(column, text) for column, text in contrast.at.items()},
+        above=contrast.above,
+        below=contrast.below,
+        is_contrast=True,
+    )
+
+
+def _typed_value(values: pd.Series, text: str, codes: Mapping[str, str]) -> Any:
+    """A value from the config as the column holds it."""
+    if values.dtype.kind == "M":
+        raise UserError(f"'{values.name}' is a date. Ask about a column that is derived from it.")
+    if not is_category(values):
+        number = as_number(text)
+        if number is None or not np.isfinite(number):
+            raise UserError(f"'{values.name}' is a number, and '{text}' is not")
+        return number
+    levels = list(values.cat.categories)
+    return find_level(text, levels) or find_level(codes.get(find_level(text, codes) or "", ""), levels) or text

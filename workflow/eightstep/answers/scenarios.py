@@ -1,99 +1,141 @@
-"""Tables in which some predictors are set to chosen values."""
+"""Tables in which some variables are set to chosen values, and all that is derived from them follows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eightstep.config import Data
-from eightstep.data.categories import as_labels, find_level, is_category, recoded, to_category
-from eightstep.data.columns import level_codes
+from eightstep.answers.shapes import ITSELF, LINE, Shape, added, as_levels, multiplied, shape_of
+from eightstep.arrays import Array
+from eightstep.data.categories import is_category, to_category
 from eightstep.data.expressions import Scope, evaluate
-from eightstep.data.numbers import as_number
-from eightstep.data.syntax import Node, parse
-from eightstep.errors import UserError, listing
+from eightstep.data.syntax import Node
 from eightstep.model.regression import Regression
 
 
 @dataclass(frozen=True)
-class Followers:
-    """Derived predictors made only from the model's other predictors: age squared cannot stay put while age moves."""
+class Lever:
+    """What to set so that a variable takes a value: itself, or a parent of which it is a linear function."""
 
-    expressions: dict[str, Node]
-    codes: dict[str, dict[str, str]]
-    learned: dict[str, Any]
+    variable: str
+    slope: float = 1.0
+    shift: float = 0.0
+    decimals: int | None = None
 
-    @classmethod
-    def of(cls, predictors: list[str], data: Data, learned: dict[str, Any]) -> "Followers":
-        def inlined(node: Node, earlier: Mapping[str, Node]) -> Node:
-            if node.kind == "name" and node.value not in predictors and node.value in earlier:
-                return Node("brackets", parts=(earlier[node.value],))
-            return Node(node.kind, node.value, tuple(inlined(part, earlier) for part in node.parts))
-
-        derived: dict[str, Node] = {}
-        for name, source in data.derive.items():
-            derived[name] = inlined(parse(source), derived)
-        expressions = {
-            name: node
-            for name, node in derived.items()
-            if name in predictors and set(node.columns) <= set(predictors) - {name}
-        }
-        codes = {name: level_codes(data, name) for name in predictors if expressions}
-        return cls(expressions, codes, learned if expressions else {})
-
-    def scenario(self, frame: pd.DataFrame, values: Mapping[str, Any]) -> tuple[pd.DataFrame, set[str]]:
-        """The frame with these values set, and the names of all columns that changed."""
-        changed, frame = set(values), frame.copy(deep=False)
-        for name, value in values.items():
-            frame[name] = pd.Series(value, frame.index, dtype=frame[name].dtype)
-        for name, node in self.expressions.items():
-            if name not in values and changed & set(node.columns):
-                result = evaluate(
-                    node, Scope(frame.__getitem__, frame.index, self.learned, lambda name: self.codes.get(name, {}))
-                )
-                frame[name] = recoded(as_labels(result), self.codes[name]) if self.codes[name] else result
-                changed.add(name)
-        return frame, changed
+    def position(self, value: Any) -> Any:
+        # Rounded, so that 15 years over 50 is not a hair over 65.
+        return value if self.decimals is None else np.round(np.multiply(value, self.slope) + self.shift, self.decimals)
 
 
-def distinct_values(model: Regression, values: pd.Series, most: int = 2) -> list[Any] | None:
-    """A category's levels, or the values of a number that has few or that the formula treats as levels."""
-    if is_category(values):
-        return list(values.cat.categories)
-    as_levels = any(
-        factor.is_call("C", "factor") and factor.columns == [values.name]
-        for part in model.linear_parts
-        for factor in part.design.levels
-    )
-    found = pd.unique(values.to_numpy()[:1000])
-    return sorted(values.unique()) if as_levels or (len(found) <= most and values.nunique() <= most) else None
+class Scenarios:
+    """For one model and its rows, whose frame holds every variable of the model's lineage."""
+
+    def __init__(self, model: Regression, frame: pd.DataFrame) -> None:
+        self.model, self.frame, self.lineage = model, frame, model.blueprint.lineage
+        self._levers: dict[str, Lever | None] = {}
+        self._shapes: dict[str, Shape] = {}
+
+    @cached_property
+    def people(self) -> Array:
+        """How many each row stands for."""
+        return self.frame[self.model.trials].to_numpy() if self.model.trials else np.ones(len(self.frame))
+
+    @cached_property
+    def _upstream(self) -> set[str]:
+        return self.lineage.ancestors(*self.model.inputs)
+
+    def lever(self, name: str) -> Lever | None:
+        """None for a variable that cannot move on its own, such as BMI beside height and weight."""
+        if name not in self._levers:
+            self._levers[name] = Lever(name) if self.free_sources(name) else self._through_parent(name)
+        return self._levers[name]
+
+    def free_sources(self, name: str) -> set[str]:
+        """The file's columns that reach the model only through this variable, and so can give it any value."""
+        if name not in self._upstream:
+            return set()
+        return self.lineage.sources(name) - self.lineage.ancestors(*self.model.inputs, without=[name])
+
+    def is_linear_in_parent(self, name: str) -> bool:
+        parents = self.lineage.parents(name)
+        if len(parents) != 1 or any(self.frame[variable].dtype.kind != "f" for variable in (name, *parents)):
+            return False
+        return shape_of(self.lineage.steps[name].node, lambda _: ITSELF).is_only("line")
+
+    def _through_parent(self, name: str) -> Lever | None:
+        if not self.is_linear_in_parent(name) or not (lever := self.lever(self.lineage.parents(name)[0])):
+            return None
+        known = self.frame[[name, lever.variable]].dropna()
+        if known[name].nunique() < 2:
+            return None
+        (low, first), (high, last) = known.loc[[known[name].idxmin(), known[name].idxmax()]].to_numpy()
+        slope = (last - first) / (high - low)
+        return Lever(lever.variable, slope, first - slope * low, 12 - int(np.log10(max(abs(first), abs(last)))))
+
+    def moved(self, name: str) -> str:
+        """The variable from which a change in this one spreads."""
+        lever = self.lever(name)
+        return lever.variable if lever else name
+
+    def follows(self, variable: str, name: str) -> bool:
+        return self.moved(name) in self.lineage.ancestors(variable)
+
+    def set(self, frame: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
+        levers = {name: lever for name in values if (lever := self.lever(name))}
+        positions = {lever.variable: lever.position(values[name]) for name, lever in levers.items()}
+        return self.lineage.replay(frame, positions | dict(values))
+
+    def shape(self, name: str) -> Shape:
+        """Of everything that decides the mean outcome. Only the linear predictor's fixed part has partners."""
+        if name not in self._shapes:
+            model, known = self.model, self._shapes_of_variables(name)
+
+            def of_terms(terms: Iterable[tuple[Node, ...]]) -> Shape:
+                return added(multiplied([shape_of(factor, known.__getitem__) for factor in term]) for term in terms)
+
+            spread = model.spread_terms.terms if model.spread_terms and model.log_scale else ()
+            varying = of_terms([*spread, *(term for group in model.groups for term in group.term.varying.terms)])
+            fixed = of_terms([*model.formula.fixed.terms, *((offset,) for offset in model.formula.offsets)])
+            self._shapes[name] = added([fixed, replace(varying, partners=frozenset())])
+        return self._shapes[name]
+
+    def _shapes_of_variables(self, name: str) -> dict[str, Shape]:
+        known = {str(other): Shape(others=frozenset([str(other)])) for other in self.frame}
+        given = {self.moved(name): LINE} | {name: ITSELF}
+        known |= given
+        for variable, step in self.lineage.steps.items():
+            if variable not in given and any(known[parent].moves for parent in step.parents.values()):
+                parents = {used: known[parent] for used, parent in step.parents.items()}
+                known[variable] = shape_of(step.node, parents.__getitem__, variable)
+                if is_category(self.frame[variable]):
+                    known[variable] = as_levels(known[variable], (None, Node("name", variable)))
+        return known
+
+    def switches_at(self, name: str, values: Any) -> Array:
+        """For each of these values, a row that numbers the state of each switch."""
+        probe = self.set(self.frame.iloc[np.zeros(len(values), int)].reset_index(drop=True), {name: values})
+        states = [
+            pd.factorize(evaluate(node, self.lineage.steps[owner].scope(probe) if owner else _lenient(probe, {})))[0]
+            for owner, node in self.shape(name).switches
+        ]
+        return np.array(states, int).reshape(-1, len(values)).T
+
+    def possible(self, frame: pd.DataFrame, names: Iterable[str]) -> Array:
+        """Which rows of a scenario that sets these variables the model can predict."""
+        model, moved = self.model, {self.moved(name) for name in names}
+        changed = {name for name in model.inputs if moved & self.lineage.ancestors(name)}
+        found = frame[list(changed)].notna().all(axis=1)
+        for design in [part.design for part in model.linear_parts] + [group.design for group in model.groups]:
+            for factor in {factor for term in design.terms for factor in term.factors if changed & set(factor.columns)}:
+                values = evaluate(design.argument(factor), _lenient(frame, design.learned))
+                found &= to_category(values).isin(design.levels[factor]) if factor in design.levels else values.notna()
+        for offset in model.formula.offsets:
+            found &= evaluate(offset, _lenient(frame, model.learned)).notna()
+        return found.to_numpy()
 
 
-def shown(value: Any) -> str:
-    return value if isinstance(value, str) else f"{value:.12g}"
-
-
-def typical_row(model: Regression, frame: pd.DataFrame) -> dict[str, Any]:
-    """Numbers at their means, and levels at the commonest."""
-    return {
-        name: frame[name].mode().iloc[0]
-        if name == model.trials or distinct_values(model, frame[name])
-        else float(frame[name].mean())
-        for name in model.inputs
-    }
-
-
-def typed_value(values: pd.Series, text: str, codes: Mapping[str, str]) -> Any:
-    """A value from the config as the column holds it."""
-    if not is_category(values):
-        number = as_number(text)
-        if number is None or not np.isfinite(number):
-            raise UserError(f"'{values.name}' is a number, and '{text}' is not")
-        return number
-    levels = list(to_category(values).cat.categories)
-    level = find_level(text, levels) or find_level(codes.get(find_level(text, codes) or "", ""), levels)
-    if level is None:
-        raise UserError(f"'{values.name}' has no level '{text}'. Its levels are {listing(levels)}.")
-    return level
+def _lenient(frame: pd.DataFrame, learned: dict[str, Any]) -> Scope:
+    return replace(Scope.of(frame, learned), active=False)

@@ -1,10 +1,13 @@
 """Config lines that would mend a fault, written from the model's own formula."""
 
+from dataclasses import replace
+
 from eightstep.arrays import Array
 from eightstep.data.syntax import Node, quoted
 from eightstep.model.candidate import Model
 from eightstep.model.families import FAMILIES
 from eightstep.model.regression import Regression
+from eightstep.wording import joined
 
 _REVISE = "Revise the Stan program."
 
@@ -34,6 +37,28 @@ def other_family(model: Model, fault: str, y: Array) -> str:
     return "Transform the outcome in `data.derive`, or look for a missing predictor."
 
 
+def for_underdispersion(model: Model) -> str:
+    if not isinstance(model, Regression):
+        return _REVISE
+    if model.trials:
+        return f"Check that `{model.trials}` counts independent trials, and that no row was copied or rounded."
+    return "If the count has an upper limit, try `family: binomial` with `trials`."
+
+
+def for_missed_data(model: Model) -> str:
+    """When simulations from the priors miss the data, which priors that are too wide can do too."""
+    if not isinstance(model, Regression):
+        return "Check the priors' units and widths in the Stan program."
+    written = [prior for prior in model.priors if prior.key]
+    wide = dict.fromkeys(f"`{prior.key}`" for prior in written if prior.is_wide)
+    if not written:
+        return "These are the default priors, so look for extreme values of the outcome, or try another family."
+    if wide and model.is_curved:
+        return f"Narrow or remove {joined(wide)}: on this model's scale, very wide priors favour extreme outcomes."
+    others = dict.fromkeys(f"`{prior.key}`" for prior in written if not prior.is_wide)
+    return f"Check the units of {joined(others or wide)}, or remove them to get defaults that scale with the data."
+
+
 def with_term(model: Model, term: str) -> str:
     return _try(_line("formula", f"{model.formula} + {term}")) if isinstance(model, Regression) else _REVISE
 
@@ -51,7 +76,7 @@ def with_curve(model: Model, column: str, df: int) -> str:
                 if node.columns == [column]
                 else node
             )
-        return Node(node.kind, node.value, tuple(dict.fromkeys(map(curved, node.parts))))
+        return replace(node, parts=tuple(dict.fromkeys(map(curved, node.parts))))
 
     return _try(_line("formula", f"{model.formula.left} ~ {curved(model.formula.right)}"))
 

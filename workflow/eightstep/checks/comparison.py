@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from scipy.special import ndtr
+from scipy.special import ndtr, stdtr, stdtrit
 
 from eightstep.arrays import Array
 from eightstep.checks.findings import Finding
@@ -29,6 +30,8 @@ COLUMNS = [
 CRITERIA = {"loo": "LOO", "waic": "WAIC", "kfold": "K-fold"}
 SMALLEST_DIFFERENCE = 4
 
+type Standing = Literal["level", "unclear", "worse"]
+
 
 def _total(values: Array) -> tuple[float, float]:
     return float(values.sum()), float(np.sqrt(len(values) * values.var(ddof=1)))
@@ -41,7 +44,8 @@ def compare(criterion: str, elpd: Mapping[str, Array], penalty: Mapping[str, Arr
     for name, weight in zip(ranked, stacking_weights([elpd[name] for name in ranked]), strict=True):
         total, error = _total(elpd[name])
         difference, se_diff = _total(elpd[name] - elpd[ranked[0]])
-        p_worse = ndtr(-difference / se_diff) if se_diff > 0 else np.nan
+        z = -difference / se_diff if se_diff > 0 else np.nan
+        p_worse = stdtr(len(elpd[name]) - 1, z) if criterion == "kfold" else ndtr(z)  # Groups may be few.
         p = _total(penalty[name]) if name in penalty else (np.nan, np.nan)
         table.append(
             [
@@ -80,10 +84,20 @@ def stacking_weights(elpd: list[Array]) -> Array:
     return best.x / best.x.sum()
 
 
-def about_as_good(table: pd.DataFrame) -> list[str]:
-    """The best model, and those that it does not clearly beat."""
-    gap = -table["elpd_diff"]
-    return table.loc[(gap < SMALLEST_DIFFERENCE) | (gap < 2 * table["se_diff"]), "model"].tolist()
+def error_multiple(units: int) -> float:
+    """Two standard errors, widened as Student's t is where the error comes from only a few rows or groups."""
+    return float(stdtrit(units - 1, ndtr(2)))
+
+
+def standings(table: pd.DataFrame) -> dict[str, Standing]:
+    """How each model stands to the best, which is level with itself."""
+    found: dict[str, Standing] = {}
+    for name, difference, error, units in table[["model", "elpd_diff", "se_diff", "n"]].itertuples(index=False):
+        if -difference >= max(SMALLEST_DIFFERENCE, error_multiple(units) * error):
+            found[name] = "worse"
+        else:
+            found[name] = "level" if max(-difference, error) < SMALLEST_DIFFERENCE else "unclear"
+    return found
 
 
 @dataclass(frozen=True)
@@ -104,7 +118,7 @@ class Comparison:
     table: pd.DataFrame
     criterion: str
     """The one that ranks: kfold where it was needed, else loo."""
-    leaders: list[str]
+    standings: dict[str, Standing]
     folds: int
     accuracy: dict[str, Accuracy]
     """Under that criterion."""

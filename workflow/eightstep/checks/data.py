@@ -1,35 +1,43 @@
 """Faults that show before any fit: lost rows, collinear columns, separation and extrapolation."""
 
-import numpy as np
-from scipy.optimize import linprog
+from collections.abc import Mapping
 
-from eightstep.arrays import Array
+import numpy as np
+
 from eightstep.checks.findings import Finding, verdict
 from eightstep.data.rows import Selection
-from eightstep.model.links import LOGIT
 from eightstep.model.regression import Regression
-from eightstep.model.rows import Rows, evenly
+from eightstep.model.rows import Rows
+from eightstep.model.separation import separating_direction
 from eightstep.wording import joined
 
 MOST_DROPPED_SHARE = 0.05
 
 
 def check_dropped_rows(selection: Selection) -> Finding:
-    share = selection.dropped / selection.after_filter
+    share = selection.incomplete / selection.eligible
     causes = joined(f"{name} ({count:,})" for name, count in selection.missing.items())
     loss = (
-        f"{selection.dropped:,} of {selection.after_filter:,} rows ({share:.1%}) were dropped for missing "
+        f"{selection.incomplete:,} of {selection.eligible:,} rows ({share:.1%}) were dropped for missing "
         f"values in {causes}."
     )
     return verdict(
         1,
         "missing_rows",
         share > MOST_DROPPED_SHARE,
-        loss if selection.dropped else "No row lacks a value that a model needs.",
+        loss if selection.incomplete else "No row lacks a value that the primary model needs.",
         loss,
         "If the dropped rows differ from the kept ones (see step 1), the answers may be biased. "
-        "The target `sensitivity` refits each model on its own complete rows.",
+        "Add a candidate without the column that costs most, and compare its own answers in step 6.",
     )
+
+
+def check_shared_rows(own_rows: Mapping[str, int], shared: int) -> list[Finding]:
+    more = joined(f"{name} ({count:,})" for name, count in own_rows.items() if count > shared)
+    message = f"Candidates are compared on the {shared:,} rows that all can use, fewer than those of {more}."
+    advice = "Each model's own results use all its rows. The ranking may not hold for the rows that it leaves out."
+    is_costly = shared < (1 - MOST_DROPPED_SHARE) * max(own_rows.values())
+    return [verdict(1, "shared_rows", is_costly, message, message, advice)] if more else []
 
 
 def check_collinearity(model: Regression) -> Finding:
@@ -46,13 +54,7 @@ def check_collinearity(model: Regression) -> Finding:
 
 
 def check_separation(model: Regression, rows: Rows) -> Finding:
-    side = np.where(rows.y == 0, -1.0, (rows.y == rows.trials) * (model.family.link is LOGIT))
-    sample = evenly(len(rows), 1000)
-    direction = _separating(rows.design[sample], side[sample])
-    if len(rows) > 1000 and (
-        direction is not None or np.linalg.matrix_rank(rows.design[sample]) < rows.design.shape[1]
-    ):
-        direction = _separating(rows.design, side)
+    direction = separating_direction(model, rows)
     names = []
     if direction is not None:
         sizes = np.abs(model.fixed.centring.basis @ direction * model.fixed.centring.scales)
@@ -69,17 +71,6 @@ def check_separation(model: Regression, rows: Rows) -> Finding:
     )
 
 
-def _separating(design: Array, side: Array) -> Array | None:
-    """A direction along which the likelihood never falls, by linear programming (Konis 2007)."""
-    distinct = np.unique(np.column_stack([design, side]), axis=0)
-    design, side = distinct[:, :-1], distinct[:, -1]
-    pushed, pinned = design[side != 0] * side[side != 0, None], design[side == 0]
-    if not len(pushed) or (len(pinned) and np.linalg.matrix_rank(pinned) == design.shape[1]):
-        return None
-    best = linprog(-pushed.sum(axis=0), -pushed, np.zeros(len(pushed)), pinned, np.zeros(len(pinned)), bounds=(-1, 1))
-    return best.x if best.success and (pushed @ best.x).max() > 1e-4 else None
-
-
 def check_extrapolation(beyond_data: dict[str, tuple[str, ...]]) -> Finding:
     """By contrast, the values that it asks about and that the data do not reach."""
     faults = [f"{name} ({joined(values)})" for name, values in beyond_data.items() if values]
@@ -90,4 +81,18 @@ def check_extrapolation(beyond_data: dict[str, tuple[str, ...]]) -> Finding:
         "Every contrast stays within the range of the data.",
         f"The data do not reach the values of the contrast {joined(faults)}, where the model's shape is unchecked.",
         "Ask about values within the data, or report the answer as an extrapolation.",
+    )
+
+
+def check_subgroups(same_for_all: dict[str, tuple[str, ...]]) -> Finding:
+    """By contrast with `at`, the columns there on which the model does not let the effect depend."""
+    faults = [f"{name} ({joined(columns)})" for name, columns in same_for_all.items() if columns]
+    return verdict(
+        6,
+        "subgroups",
+        bool(faults),
+        "The model lets each contrast differ with the values that it is asked at.",
+        f"The contrast {joined(faults)} is asked at values with which its predictor has no interaction, "
+        "so it shows the effect that the model assumes for everyone.",
+        "For a subgroup's own effect, add the interaction to the formula.",
     )

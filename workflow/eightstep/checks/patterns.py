@@ -96,7 +96,7 @@ def check_patterns(
 def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) -> Finding:
     freedom = {name: min(4, len(np.unique(x)) - 1) for name, x in numeric.items()}
     evidence = {
-        name: _score_test(signal, Spline.natural(x, min(3, freedom[name]))(x), _with_constant(x))
+        name: _score_test(signal, Spline.natural(x, df=min(3, freedom[name]))(x), _with_constant(x))
         for name, x in numeric.items()
     }
     curved = _flagged(evidence, 0.002)

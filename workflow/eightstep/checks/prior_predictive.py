@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eightstep.arrays import Array
+from eightstep.checks.advice import for_missed_data
 from eightstep.checks.findings import Finding, verdict
 from eightstep.model.candidate import Model
 from eightstep.model.rows import Rows
@@ -35,7 +36,7 @@ def prior_statistics(model: Model, rows: Rows, draws: Any, rng: np.random.Genera
     return {"mean": found["mean"]} if model.discrete and values[2].max() <= 1 else found
 
 
-def check_prior_predictive(statistics: dict[str, Statistic]) -> Finding:
+def check_prior_predictive(model: Model, statistics: dict[str, Statistic]) -> Finding:
     """Priors may reach well beyond the data. They are at fault only where the data lie beyond them."""
     missed = []
     for name, statistic in statistics.items():
@@ -50,5 +51,5 @@ def check_prior_predictive(statistics: dict[str, Statistic]) -> Finding:
         bool(missed),
         f"Data simulated from the priors reach the observed {joined(statistics)}.",
         f"Data simulated from the priors almost never reach the observed {joined(missed)}.",
-        "Check the priors' units, widen them, or remove them to get defaults that scale with the data.",
+        for_missed_data(model),
     )

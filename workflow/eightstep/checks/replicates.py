@@ -1,14 +1,17 @@
 """Replicated tables from the posterior, reduced at once to what is compared with the data."""
 
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtr
 
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.advice import other_family
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import Statistic
+from eightstep.checks.residuals import FALSE_ALARM_RATE
 from eightstep.engine.fitting import Fit
 from eightstep.model.candidate import Model
 from eightstep.model.rows import Rows
@@ -27,9 +30,11 @@ class Replicates:
     grid: Array
     observed: Array
     replicated: Array
+    zeros_sd: float
+    """Of the observed less the expected share of zeros, if the model is right."""
 
 
-def replicate(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Replicates:
+def replicate(model: Model, rows: Rows, fit: Fit, binary: bool, threads: int = 1) -> Replicates:
     y = rows.y
     draws = fit.draws.thinned(int(np.clip(20_000_000 // len(y), OVERLAID, 1000)))
     low, high = np.quantile(y, [0.001, 0.999] if len(y) > 2000 else [0, 1])
@@ -56,19 +61,29 @@ def replicate(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Replicate
             [ordered.mean(axis=1), ordered.std(axis=1, ddof=1), *ends, (ordered == 0).mean(axis=1), counts]
         )
 
+    zeros, counting = np.zeros(len(y)), Lock()
+
     def simulated(part: slice) -> Array:
         rng = generator(fit.settings.seed, "replicates", part.start)
-        return reduced(np.ascontiguousarray(model.predictive(rows, draws[part]).simulate(rng).T))
+        tables = np.ascontiguousarray(model.predictive(rows, draws[part]).simulate(rng).T)
+        if model.discrete:
+            with counting:
+                np.add(zeros, (tables == 0).sum(axis=0), out=zeros)
+        return reduced(tables)
 
     observed, replicated = reduced(y[None])[0], np.vstack(in_blocks(simulated, len(draws), len(y), threads))
     statistics = {name: Statistic(observed[place], replicated[:, place]) for place, name in enumerate(names)}
-    if set(np.unique(y)) <= {0, 1}:
+    # A replicate varies by chance plus the posterior's doubt. The data, which the fit follows, vary by chance less it.
+    by_chance = np.mean(zeros / len(draws) * (1 - zeros / len(draws))) / len(y)
+    zeros_variance = np.clip(2 * by_chance - replicated[:, 4].var(), by_chance / 2, by_chance)
+    if binary:
         statistics = {"mean": statistics["mean"]}
     return Replicates(
         statistics,
         (edges[1:] + edges[:-1]) / 2,
         observed[5:],
         replicated[:: len(draws) // OVERLAID or 1, 5:][:OVERLAID],
+        float(np.sqrt(zeros_variance)),
     )
 
 
@@ -106,15 +121,22 @@ def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Fin
             + other_family(model, "skew", y),
         )
     ]
-    if _ZEROS in replicates.statistics:
-        findings.append(
-            verdict(
-                7,
-                "zeros",
-                _is_missed(replicates.statistics[_ZEROS], 0.01),
-                "Replicated data have about as many zeros as were observed.",
-                f"Replicated data miss the {described(_ZEROS)}.",
-                other_family(model, "dispersion", y) + " If some rows could never have a count, model those apart.",
-            )
-        )
-    return findings
+    return findings + ([_check_zeros(model, replicates, y)] if _ZEROS in replicates.statistics else [])
+
+
+def _check_zeros(model: Model, replicates: Replicates, y: Array) -> Finding:
+    statistic = replicates.statistics[_ZEROS]
+    observed, expected = statistic.observed * len(y), statistic.simulated.mean() * len(y)
+    gap = abs(observed - expected)
+    z = (gap - 1) / (replicates.zeros_sd * len(y) + 1e-9)
+    counts = f"{observed:,.0f} observed, against {expected:,.0f} expected"
+    return verdict(
+        7,
+        "zeros",
+        gap > max(3, 0.01 * len(y)) and 2 * ndtr(-z) < FALSE_ALARM_RATE,
+        f"The number of zeros is within chance, or 1% of the rows, of the model's ({counts}).",
+        f"Replicated data miss the share of zeros ({counts}).",
+        other_family(model, "dispersion", y) + " If some rows could never have a count, model those apart."
+        if observed > expected
+        else "There are fewer zeros than the model allows. If a zero could not be recorded, this family does not suit.",
+    )

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import ndtr, ndtri
 
 from eightstep.arrays import Array
-from eightstep.checks.advice import other_family
+from eightstep.checks.advice import for_underdispersion, other_family
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.loo import Scores
 from eightstep.checks.uniformity import Uniformity
@@ -115,7 +115,5 @@ def _check_dispersion(model: Model, z: Array, y: Array) -> Finding:
         f"The counts vary about as much as the model expects (residual variance {ratio:.2f}, against 1).",
         f"The counts are {'over' if ratio > 1 else 'under'}dispersed (residual variance {ratio:.2f}, against 1), "
         f"so the intervals are too {'narrow' if ratio > 1 else 'wide'}.",
-        other_family(model, "dispersion", y)
-        if ratio > 1
-        else "If the count has an upper limit, try `family: binomial` with `trials`.",
+        other_family(model, "dispersion", y) if ratio > 1 else for_underdispersion(model),
     )

@@ -78,7 +78,7 @@ def check_sensitivity(
         f"No coefficient or answer leans on the priors: their power-scaling sensitivities are below {THRESHOLD}.",
         f"The priors move {joined(table.index[sensitive])} (sensitivity {table['prior'].max():.2f}, "
         f"against a threshold of {THRESHOLD}).",
-        "Widen those priors, or justify them.",
+        "Reconsider those priors, or justify them.",
     )
     return Sensitivity(table, findings or [summary])
 
@@ -90,24 +90,26 @@ def _blamed(
     half = "half-" if prior.distribution.lower == 0 and prior.distribution.mass == 0.5 else ""
     subject = f"The {'' if prior.key else 'default '}{half}{prior.distribution} prior on {prior.parameter}"
     score = f"sensitivity {worst['prior']:.2f}, against a threshold of {THRESHOLD}"
-    outside = [name for name in prior.at_zero_of if name in frame and not frame[name].min() <= 0 <= frame[name].max()]
-    remedy = (
-        f"Widen `{prior.key}`, or remove it to get the default."
-        if prior.key
-        else "Give it a prior that you can defend, and report that it matters."
-    )
+    outside = [
+        name
+        for name in prior.at_zero_of
+        if name in frame and frame[name].dtype.kind == "f" and not frame[name].min() <= 0 <= frame[name].max()
+    ]
+    remedy = "Give it a prior that you can defend, and report that it matters."
+    if prior.key:
+        remedy = f"{'Reconsider' if prior.is_wide else 'Widen'} `{prior.key}`, or remove it to get the default."
     if outside:
         name = outside[0]
         message = (
             f"{subject} applies where {name} is 0, outside the data ({significant(frame[name].min())} to "
-            f"{significant(frame[name].max())}), and so also constrains the interaction ({score}). "
+            f"{significant(frame[name].max())}), and so also constrains its slope ({score}). "
         )
         message += _against_defaults(prior, fit, fit_defaults())
         remedy = (
             f"Write `center({name})` in the formula, so that the prior applies at the average. "
             f"Or remove `{prior.key}` to get the default."
         )
-    elif prior.key and worst["likelihood"] >= THRESHOLD:
+    elif worst["likelihood"] >= THRESHOLD:
         estimate = (
             f": even with it, the estimate is {significant(float(fit.parameters[prior.parameter].mean()), 2)}"
             if prior.parameter in fit.parameters

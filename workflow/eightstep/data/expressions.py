@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eightstep.arrays import Array
 from eightstep.data.categories import as_labels, find_level, is_category, to_category, truth
 from eightstep.data.numbers import as_number
 from eightstep.data.syntax import Node
@@ -49,6 +50,8 @@ class Scope:
     learned: dict[str, Any] = field(default_factory=dict)
     codes: Callable[[str], Mapping[str, str]] = lambda _: {}
     active: pd.Series | bool = True
+    people: Array | None = None
+    """How many each row stands for, where not one."""
     blanks_are_unknown: bool = False
     """Also under %in%. This finds the rows that a filter loses only for want of a value."""
 
@@ -165,7 +168,7 @@ def _compared(symbol: str, left: Node, right: Node, scope: Scope) -> pd.Series:
 
 def _level(column: Node, values: pd.Series, literal: Node, scope: Scope) -> str:
     """A misspelt level would silently match no row, unless the training rows have shown it to be real."""
-    label = literal.value if literal.kind == "text" else str(literal)
+    label = literal.value if literal.kind == "text" else str(literal.unmasked)
     codes, memory = scope.codes(column.value), f"{column} == {literal}"
     code = find_level(label, codes)
     level = find_level(label, values.cat.categories) or (codes[code] if code else scope.learned.get(memory))

@@ -1,52 +1,89 @@
-"""The one set of rows that all candidates share, and what choosing it cost."""
+"""The rows that a model can use, and what choosing them cost."""
 
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from eightstep.arrays import Array
 from eightstep.data.categories import is_category
+from eightstep.data.expressions import condition
+from eightstep.data.syntax import parse
+from eightstep.data.table import Table
 from eightstep.errors import UserError
 
 
 @dataclass(frozen=True)
 class Selection:
     in_file: int
-    after_filter: int
-    used: int
+    filtered_out: int
+    """Those that the filter is known to leave out. One that it loses for want of a value is `incomplete`."""
+    incomplete: int
+    no_trials: int
     missing: dict[str, int]
     kept_and_dropped: list[tuple[str, float, float, bool]]
     """A column or level, its mean among the kept and the dropped rows, and whether that is a share."""
 
     @property
-    def dropped(self) -> int:
-        return self.after_filter - self.used
+    def eligible(self) -> int:
+        return self.in_file - self.filtered_out
+
+    @property
+    def used(self) -> int:
+        return self.eligible - self.incomplete - self.no_trials
 
 
 def missing_counts(frame: pd.DataFrame) -> dict[str, int]:
     return {str(name): int(count) for name, count in frame.isna().sum().items() if count}
 
 
-def complete_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    rows = frame.dropna()
-    if rows.empty:
+def usable_rows(frame: pd.DataFrame, outcome: str, trials: Collection[str]) -> Array:
+    """Those that are complete, but for any with no successes in no trials, which hold no one."""
+    complete = frame.notna().all(axis=1)
+    if not complete.any():
         causes = ", ".join(f"'{name}' in {count:,}" for name, count in missing_counts(frame).items())
         raise UserError(f"no rows are left: each of the {len(frame):,} lacks a value that a model needs ({causes})")
+    for name in trials:
+        complete &= (frame[name] != 0) | (frame[outcome] != 0)
+    return complete.to_numpy()
+
+
+def only_rows(frame: pd.DataFrame, kept: Array) -> pd.DataFrame:
+    rows = frame.copy(deep=False) if kept.all() else frame[kept]
     for name in rows:
         if is_category(rows[name]):
             rows[name] = rows[name].cat.remove_unused_categories()
     return rows
 
 
-def describe_selection(frame: pd.DataFrame, in_file: int, identifiers: Collection[str]) -> Selection:
-    kept = frame.notna().all(axis=1)
-    comparison = []
+def lost_to_blanks(whole: Table, kept: pd.Index) -> pd.DataFrame:
+    """The filter's columns, in the rows that it could not judge and so left out."""
+    if not whole.settings.where:
+        return pd.DataFrame()
+    where = parse(whole.settings.where)
+    is_unknown = condition(where, replace(whole.scope(), blanks_are_unknown=True)).isna()
+    return whole.frame(where.columns)[is_unknown & ~is_unknown.index.isin(kept)]
+
+
+def describe_selection(
+    frame: pd.DataFrame, kept: Array, in_file: int, unjudged: pd.DataFrame, identifiers: Collection[str]
+) -> Selection:
+    """`frame` has one model's columns, in the rows that the filter kept."""
+    dropped, comparison = frame.isna().any(axis=1), []
     # The mean of a handful of rows would publish their values.
-    for name in [name for name in frame if name not in identifiers and frame.loc[~kept, name].count() >= 5]:
+    for name in [name for name in frame if name not in identifiers and frame.loc[dropped, name].count() >= 5]:
         values = frame[name]
         if is_category(values) and len(values.cat.categories) <= 12:
-            shares = [values[rows].value_counts(normalize=True, sort=False) for rows in (kept, ~kept)]
+            shares = [values[rows].value_counts(normalize=True, sort=False) for rows in (kept, dropped)]
             comparison += [(f"{name}: {level}", shares[0][level], shares[1][level], True) for level in shares[0].index]
         elif values.dtype.kind == "f":
-            comparison.append((name, values[kept].mean(), values[~kept].mean(), False))
-    return Selection(in_file, len(frame), int(kept.sum()), missing_counts(frame), comparison)
+            comparison.append((name, values[kept].mean(), values[dropped].mean(), False))
+    return Selection(
+        in_file,
+        in_file - len(frame) - len(unjudged),
+        int(dropped.sum()) + len(unjudged),
+        int((~dropped & ~kept).sum()),
+        dict(Counter(missing_counts(frame)) + Counter(missing_counts(unjudged))),
+        comparison,
+    )

@@ -32,6 +32,8 @@ class Node:
     kind: str
     value: str = ""
     parts: tuple["Node", ...] = ()
+    stand_in: str = ""
+    """Printed in place of a value that may not be shown."""
 
     def walk(self) -> Iterator["Node"]:
         yield self
@@ -50,6 +52,14 @@ class Node:
     def is_call(self, *functions: str) -> bool:
         return self.kind == "call" and self.value in functions
 
+    @property
+    def is_literal(self) -> bool:
+        return self.kind in ("number", "text")
+
+    @property
+    def unmasked(self) -> "Node":
+        return Node(self.kind, self.value, tuple(part.unmasked for part in self.parts))
+
     def is_infix(self, *symbols: str) -> bool:
         return self.kind == "infix" and self.value in symbols
 
@@ -59,6 +69,8 @@ class Node:
         return self.parts[1].parts if self.parts[1].kind == "list" and self.parts[1].parts else self.parts[1:]
 
     def __str__(self) -> str:
+        if self.stand_in:
+            return self.stand_in
         parts = [str(part) for part in self.parts]
         match self.kind:
             case "name":

@@ -30,7 +30,7 @@ class Table:
         """`derived` are the entries of data.derive in sight: each sees only those above it."""
         is_derived = name in (self.settings.derive if derived is None else derived)
         if name not in self.names and is_date_call(name):
-            return evaluate(parse(name), self._scope(derived)).rename(name)
+            return evaluate(parse(name), self.scope(derived)).rename(name)
         if not is_derived and name not in self.grid.cells:
             if name in self.settings.derive:
                 raise UserError(f"'{name}' is used before it is derived. Move it up in data.derive.")
@@ -52,12 +52,12 @@ class Table:
         if not self.settings.where:
             return self
         with located("data.where"):
-            keep = condition(parse(self.settings.where), self._scope(None)).fillna(False).astype(bool)
+            keep = condition(parse(self.settings.where), self.scope()).fillna(False).astype(bool)
             if not keep.any():
                 raise UserError(f"no rows are left: none has {self.settings.where}")
         return Table(self.grid.keep(keep), self.settings, self.labels_only)
 
-    def _scope(self, derived: Collection[str] | None) -> Scope:
+    def scope(self, derived: Collection[str] | None = None) -> Scope:
         return Scope(
             lambda name: self.column(name, derived),
             self.grid.cells.index,
@@ -68,7 +68,7 @@ class Table:
     def _derive(self, name: str) -> pd.Series:
         order = list(self.settings.derive)
         with located(f"data.derive.{name}"):
-            values = evaluate(parse(self.settings.derive[name]), self._scope(order[: order.index(name)])).rename(name)
+            values = evaluate(parse(self.settings.derive[name]), self.scope(order[: order.index(name)])).rename(name)
         if codes := level_codes(self.settings, name):
             return recoded(as_labels(values), codes)
         return to_category(values) if values.dtype.kind == "b" else values

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.checks.comparison import SMALLEST_DIFFERENCE
+from eightstep.checks.comparison import SMALLEST_DIFFERENCE, error_multiple
 from eightstep.figures.canvas import GREY, MOST_PANELS, Album, Sheet
 from eightstep.figures.marks import cloud, interval_sheet, intervals, reference, row_labels
 from eightstep.wording import joined
 
 
 def draw_differences(album: Album, ranking: pd.DataFrame, colours: Mapping[str, str], criterion: str) -> None:
-    names, difference, reach = list(ranking["model"]), ranking["elpd_diff"], 2 * ranking["se_diff"]
+    multiple = error_multiple(ranking["n"].iloc[0])
+    names, difference, reach = list(ranking["model"]), ranking["elpd_diff"], multiple * ranking["se_diff"]
     sheet = interval_sheet(names)
     axes = sheet.panel(f"elpd less the best model's ({criterion})")
     axes.axvspan(-SMALLEST_DIFFERENCE, 0, color=GREY, alpha=0.2, linewidth=0)
@@ -21,8 +22,8 @@ def draw_differences(album: Album, ranking: pd.DataFrame, colours: Mapping[str, 
     reference(axes, 0)
     row_labels(axes, names)
     caption = (
-        "Each model against the best, ± 2 standard errors. One whose point is in the grey band, or whose bar crosses "
-        "the line, predicts about as well."
+        f"Each model against the best, ± {multiple:.2g} standard errors. One whose point is in the grey band, or "
+        "whose bar crosses the line, is not clearly worse."
     )
     album.add("elpd", sheet, caption, f"Differences in elpd, from best to worst: {joined(names)}")
 

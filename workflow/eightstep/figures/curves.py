@@ -24,7 +24,9 @@ def draw_curves(
     count = sum(len(curve.bands) for curve in curves)
     sheet = Sheet(count, 2 if count < 5 else 3, 3.0 if count == 1 else 2.4)
     for curve in curves:
-        x = np.arange(len(curve.x)) if isinstance(curve.x[0], str) else np.array(curve.x)
+        x = np.array(curve.x)
+        if isinstance(curve.x[0], str):
+            x = frame[curve.predictor].cat.categories.get_indexer(pd.Index(curve.x))
         for level, band in curve.bands.items():
             axes = sheet.panel(units.label(curve.predictor), outcome, f"{curve.by} = {level}" if curve.by else "")
             chosen = (frame[curve.by] == level).to_numpy() if curve.by else slice(None)

@@ -20,8 +20,13 @@ def draw_variables(album: Album, frame: pd.DataFrame, units: Units) -> None:
             axes.bar(np.arange(len(counts)), counts, color=GREY, alpha=0.6)
             level_ticks(axes, list(counts.index))
         else:
-            histogram(axes, values.to_numpy(), GREY)
-    album.add("variables", sheet, f"The variables, in the {len(frame):,} rows used.", f"Histograms of {joined(frame)}")
+            histogram(axes, values.dropna().to_numpy(), GREY)
+    album.add(
+        "variables",
+        sheet,
+        f"The variables, in the primary model's {len(frame):,} rows.",
+        f"Histograms of {joined(frame)}",
+    )
 
 
 def draw_outcome(album: Album, predictors: pd.DataFrame, y: Array, outcome: str, binary: bool, units: Units) -> None:

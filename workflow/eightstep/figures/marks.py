@@ -81,6 +81,9 @@ def scatter(
     axes: Axes, values: pd.Series, y: Array, colour: str = GREY, binary: bool = False, trend: bool = False
 ) -> None:
     """A yes/no outcome is shown as shares in bins, since its points would only form two lines."""
+    values, y = values.dropna(), y[values.notna().to_numpy()]
+    if values.empty:
+        return
     x = values.cat.codes.to_numpy(float) if is_category(values) else values.to_numpy()
     if binary or trend:
         binned_means(axes, x, y, is_category(values), "o" if binary or is_category(values) else "o-")

@@ -56,7 +56,7 @@ def draw_statistics(album: Album, replicates: Replicates, outcome: str) -> None:
 def draw_calibration(album: Album, result: Classification, uniformity: Uniformity, outcome: str) -> None:
     sheet, bins = Sheet(2, 2, 2.7), result.bins
     axes = sheet.panel(
-        "leave-one-out probability", f"observed {outcome}", f"AUC {result.auc:.2f}, Brier score {result.brier:.3f}"
+        "leave-one-out probability", f"observed {outcome}", f"AUC {result.discrimination}, Brier {result.brier:.3f}"
     )
     error = 2 * np.sqrt(bins["predicted"] * (1 - bins["predicted"]) / bins["rows"])
     axes.errorbar(bins["predicted"], bins["observed"], error, fmt="o", color=album.colour, markersize=5)

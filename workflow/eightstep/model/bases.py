@@ -14,14 +14,14 @@ from eightstep.errors import UserError, suggestion
 
 @dataclass(frozen=True)
 class Polynomial:
-    """Orthonormal over the training rows, as in R."""
+    """Orthonormal over the training rows, as in R. The curves that it spans do not depend on `people`."""
 
     centre: float
     scale: float
     weights: Array
 
     @classmethod
-    def learn(cls, x: Array, degree: int = 1) -> "Polynomial":
+    def learn(cls, x: Array, people: Array | None = None, degree: int = 1) -> "Polynomial":
         _need_distinct(x, degree)
         triangle = np.linalg.qr(np.vander((x - x.mean()) / x.std(), degree + 1, increasing=True), mode="r")
         return cls(x.mean(), x.std(), (np.linalg.inv(triangle) * np.sign(np.diag(triangle)))[:, 1:])
@@ -39,18 +39,18 @@ class Spline:
     high: float
 
     @classmethod
-    def b_spline(cls, x: Array, df: int = 0, degree: int = 3) -> "Spline":
+    def b_spline(cls, x: Array, people: Array | None = None, df: int = 0, degree: int = 3) -> "Spline":
         df = df or degree
         if df < degree:
             raise UserError(f"df must be at least the degree, {degree}")
         _need_distinct(x, df)
-        knots = np.pad(_knots(x, df - degree + 2), degree, mode="edge")
+        knots = np.pad(_knots(x, people, df - degree + 2), degree, mode="edge")
         return cls(BSpline(knots, np.eye(df + 1), degree), x.min(), x.max())
 
     @classmethod
-    def natural(cls, x: Array, df: int = 4) -> "Spline":
+    def natural(cls, x: Array, people: Array | None = None, df: int = 4) -> "Spline":
         _need_distinct(x, df)
-        return cls(CubicSpline(_knots(x, df + 1), np.eye(df + 1), bc_type="natural"), x.min(), x.max())
+        return cls(CubicSpline(_knots(x, people, df + 1), np.eye(df + 1), bc_type="natural"), x.min(), x.max())
 
     def __call__(self, x: Array) -> Array:
         inside = np.clip(x, self.low, self.high)
@@ -62,8 +62,13 @@ def _need_distinct(x: Array, columns: int) -> None:
         raise UserError(f"{columns} columns need more than the predictor's {distinct} distinct values")
 
 
-def _knots(x: Array, count: int) -> Array:
-    knots = np.quantile(x, np.linspace(0, 1, count))
+def _knots(x: Array, people: Array | None, count: int) -> Array:
+    """At the quantiles that one row for each person would give."""
+    order = np.argsort(x)
+    ends = np.cumsum(np.ones(len(x)) if people is None else people[order])
+    places = np.linspace(0, ends[-1] - 1, count)
+    below, above = (x[order[np.searchsorted(ends, side(places), "right")]] for side in (np.floor, np.ceil))
+    knots = below + places % 1 * (above - below)
     return knots if (np.diff(knots) > 0).all() else np.quantile(np.unique(x), np.linspace(0, 1, count))
 
 
@@ -90,5 +95,5 @@ def basis_columns(node: Node, scope: Scope) -> Array:
             if value.kind != "number" or not value.value.isdigit() or not 1 <= int(value.value) <= largest:
                 raise UserError(f"in {node}, {name} must be a whole number from 1 to {largest}")
             options[name] = int(value.value)
-        scope.learned[str(node)] = learn(x, **options)
+        scope.learned[str(node)] = learn(x, scope.people, **options)
     return scope.learned[str(node)](x)

@@ -1,4 +1,4 @@
-"""From one candidate's settings and the shared rows to a Regression, refusing what cannot be fitted."""
+"""From one candidate's settings and its rows to a Regression, refusing what cannot be fitted."""
 
 from collections import Counter
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eightstep.config import Candidate, Data
+from eightstep.config import Candidate
 from eightstep.errors import UserError, located
+from eightstep.model.blueprint import Blueprint
 from eightstep.model.families import Family, family_named
 from eightstep.model.formula import Formula, LogScale, parse_formula, parse_spread
 from eightstep.model.links import IDENTITY
@@ -28,12 +29,12 @@ def formula_columns(candidate: Candidate) -> list[str]:
     return list(dict.fromkeys([formula.outcome, *formula.right.columns, *spread, *filter(None, [candidate.trials])]))
 
 
-def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data) -> Regression:
-    formula, family = parse_formula(str(candidate.formula)), family_named(str(candidate.family))
+def build_regression(candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Regression:
+    formula, family = parse_formula(str(candidate.formula), blueprint.mask), family_named(str(candidate.family))
     _check_options(candidate, formula, family)
     log_scale = LogScale() if family.logs_outcome else formula.log_scale
     values = frame[formula.outcome]
-    event = event_level(values, formula.outcome in data.levels)
+    event = event_level(values, formula.outcome in blueprint.declared)
     y = outcome_values(values, event)
     trials = trial_counts(frame[candidate.trials]) if candidate.trials else np.ones(len(frame))
     check_support(values, y, trials, family, log_scale)
@@ -43,8 +44,8 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data) -> R
     unit = float(np.std(modelled - offset, ddof=1)) if family.link is IDENTITY else 1.0
     if unit == 0:
         raise UserError("the offset is the outcome itself, apart from a constant")
-    chooser = PriorChooser(candidate.priors, family.link.typical(modelled, offset, trials), unit)
-    spread_terms = parse_spread(candidate.spread) if candidate.spread else None
+    chooser = PriorChooser(candidate.priors, family.link.typical(modelled, offset, trials), unit, blueprint)
+    spread_terms = parse_spread(candidate.spread, blueprint.mask) if candidate.spread else None
     model = Regression(
         formula,
         family,
@@ -52,14 +53,16 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, data: Data) -> R
         event,
         candidate.trials,
         spread_terms,
-        fixed=LinearPart.learn(formula.fixed, frame, chooser),
-        spread=LinearPart.learn(spread_terms, frame, chooser, spread=True) if spread_terms else None,
+        fixed=LinearPart.learn(formula.fixed, frame, trials, chooser),
+        spread=LinearPart.learn(spread_terms, frame, trials, chooser, spread=True) if spread_terms else None,
         groups=sorted(
-            (GroupPart.learn(term, frame, chooser) for term in formula.groups), key=lambda group: len(group.levels)
+            (GroupPart.learn(term, frame, trials, chooser) for term in formula.groups),
+            key=lambda group: len(group.levels),
         ),
         auxiliary=[chooser.auxiliary(name) for name in family.parameters],
         learned=learned,
-        matched_terms=chooser.matched,
+        term_names=chooser.term_names,
+        blueprint=blueprint,
     )
     _check_identified(model, len(frame))
     return model

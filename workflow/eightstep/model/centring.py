@@ -2,6 +2,7 @@
 
 Each design column is freed of the constant and of the lower terms made from the same predictors, then
 scaled to a standard deviation of 1. Changing a predictor's units or origin leaves that basis as it was.
+Predictors count as the file's own columns, and rows as the people that they stand for.
 """
 
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eightstep.arrays import Array
+from eightstep.data.lineage import Lineage
 from eightstep.model.design import Coded, Design
 from eightstep.model.formula import term_columns
 
@@ -21,18 +23,31 @@ class Centring:
     basis: Array
     scales: Array
     collinear: list[str]
+    sources: list[frozenset[str]]
+    """By term."""
+    shapes: list[Array]
+    """By term, the coefficients' covariance under which every pattern of its columns is as likely as any other.
+
+    Independent priors would instead favour the reference level.
+    """
 
     @classmethod
-    def learn(cls, design: Design, matrix: Array) -> "Centring":
+    def learn(cls, design: Design, matrix: Array, people: Array, lineage: Lineage) -> "Centring":
         width = matrix.shape[1]
         anchor = next((term for term in design.terms if _is_constant(term, design)), None)
         constant = np.isin(np.arange(width), anchor.columns if anchor else [])
-        means = np.where(constant | (anchor is None), 0, matrix.mean(axis=0))
-        columns = np.linalg.qr(matrix - means, mode="r") / np.sqrt(len(matrix))
+        means = np.where(constant | (anchor is None), 0, people @ matrix / people.sum())
+        columns = np.linalg.qr((matrix - means) * np.sqrt(people / people.sum())[:, None], mode="r")
         basis, scales = np.eye(width), np.ones(width)
-        done: list[tuple[set[str], list[int]]] = [(set(), list(np.flatnonzero(constant)))]
-        for term in sorted((term for term in design.terms if term is not anchor), key=_complexity):
-            own, predictors = list(term.columns), set(term_columns(term.factors))
+        sources = {term: frozenset(lineage.sources(*term_columns(term.factors))) for term in design.terms}
+
+        def complexity(term: Coded) -> tuple[int, int, bool]:
+            transformed = any(factor.kind != "name" or factor.value in lineage.steps for factor in term.factors)
+            return len(sources[term]), len(term.factors), transformed
+
+        done: list[tuple[frozenset[str], list[int]]] = [(frozenset(), list(np.flatnonzero(constant)))]
+        for term in sorted((term for term in design.terms if term is not anchor), key=complexity):
+            own, predictors = list(term.columns), sources[term]
             lower = [column for used, indices in done if used <= predictors for column in indices]
             raw = np.linalg.norm(columns[:, own], axis=0)
             weights = np.linalg.lstsq(columns[:, lower], columns[:, own])[0]
@@ -43,7 +58,9 @@ class Centring:
             columns[:, own] /= scales[own]
             basis[:, own] = (basis[:, own] - basis[:, lower] @ weights) / scales[own]
             done.append((predictors, [column for column, keep in zip(own, informative, strict=True) if keep]))
-        return cls(constant, means, basis, scales, _collinear(design, columns, basis * scales[:, None]))
+        shapes = [np.eye(len(term.columns)) if term is anchor else _even(columns[:, term.columns]) for term in sources]
+        collinear = _collinear(design, columns, basis * scales[:, None])
+        return cls(constant, means, basis, scales, collinear, list(sources.values()), shapes)
 
     def apply(self, matrix: Array) -> Array:
         return (matrix - self.means) @ self.basis
@@ -58,8 +75,9 @@ def _is_constant(term: Coded, design: Design) -> bool:
     return all(whole and factor in design.levels for factor, whole in zip(term.factors, term.full, strict=True))
 
 
-def _complexity(term: Coded) -> tuple[int, int, bool]:
-    return len(term_columns(term.factors)), len(term.factors), any(factor.kind != "name" for factor in term.factors)
+def _even(columns: Array) -> Array:
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    return vectors / np.where(values > 1e-10, values, 1) @ vectors.T
 
 
 def _collinear(design: Design, columns: Array, to_design: Array) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -13,6 +13,7 @@ from eightstep.arrays import Array
 from eightstep.data.categories import as_labels, find_level, is_category, to_category
 from eightstep.data.dates import looks_like_dates
 from eightstep.data.expressions import Scope, date_advice, evaluate
+from eightstep.data.mask import NOTHING_HIDDEN, Mask
 from eightstep.data.syntax import Node
 from eightstep.errors import UserError, listing, located
 from eightstep.limits import MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS
@@ -47,23 +48,34 @@ class Coded:
 class Design:
     terms: tuple[Coded, ...]
     names: list[str]
+    unmasked_names: list[str]
     levels: dict[Node, list[str]]
     learned: dict[str, Any]
 
     @classmethod
-    def learn(cls, terms: Terms, frame: pd.DataFrame) -> "Design":
-        scope = Scope.of(frame, {})
+    def learn(
+        cls, terms: Terms, frame: pd.DataFrame, people: Array | None = None, mask: Mask = NOTHING_HIDDEN
+    ) -> "Design":
+        scope = replace(Scope.of(frame, {}), people=people)
         factors = dict.fromkeys(factor for term in terms.terms for factor in term)
         levels: dict[Node, list[str]] = {}
-        labels = {factor: _learn_factor(factor, scope, levels) for factor in factors}
-        coded, names = ([Coded((), (), range(1))], ["Intercept"]) if terms.intercept else ([], [])
+        suffixes = {factor: _learn_factor(factor, scope, levels) for factor in factors}
+        coded, width = [Coded((), (), range(1))] * terms.intercept, int(terms.intercept)
         for term, full in zip(terms.terms, _coding(terms, levels), strict=True):
-            kept = [labels[factor][0 if whole else 1 :] for factor, whole in zip(term, full, strict=True)]
-            width = math.prod(map(len, kept))
-            _check_size(len(frame), len(names) + width)
-            coded.append(Coded(term, full, range(len(names), len(names) + width)))
-            names += [":".join(reversed(parts)) for parts in product(*reversed(kept))]
-        return cls(tuple(coded), names, levels, scope.learned)
+            own = math.prod(len(suffixes[factor]) - (not whole) for factor, whole in zip(term, full, strict=True))
+            coded.append(Coded(term, full, range(width, width := width + own)))
+            _check_size(len(frame), width)
+        shown = {
+            factor: [_column_name(factor, own and mask.level(factor.columns, own)) for own in suffixes[factor]]
+            for factor in factors
+        }
+        plain = {factor: [_column_name(factor.unmasked, own) for own in suffixes[factor]] for factor in factors}
+        return cls(tuple(coded), _names(coded, shown), _names(coded, plain), levels, scope.learned)
+
+    @staticmethod
+    def argument(factor: Node) -> Node:
+        """The expression whose values a factor's columns are made from."""
+        return factor.parts[0] if factor.is_call(*BASES) else factor
 
     def matrix(self, frame: pd.DataFrame, terms: Sequence[Coded] | None = None) -> Array:
         scope = Scope.of(frame, self.learned)
@@ -119,11 +131,10 @@ def level_numbers(values: pd.Series, levels: list[str], label: str) -> Array:
 
 
 def _learn_factor(factor: Node, scope: Scope, levels: dict[Node, list[str]]) -> list[str]:
-    """The labels of all the factor's columns; a category's levels are noted in `levels`."""
-    label = f"`{factor.label}`" if factor.label in _RESERVED else factor.label
+    """What tells the factor's columns apart; a category's levels are noted in `levels`."""
     if factor.is_call(*BASES):
         with located(str(factor)):
-            return [f"{label}[{j + 1}]" for j in range(basis_columns(factor, scope).shape[1])]
+            return [str(j + 1) for j in range(basis_columns(factor, scope).shape[1])]
     values = evaluate(factor, scope)
     if values.dtype.kind == "M":
         raise UserError(date_advice(factor))
@@ -132,16 +143,30 @@ def _learn_factor(factor: Node, scope: Scope, levels: dict[Node, list[str]]) -> 
             f"the predictor '{factor.label}' is constant: it has one value in all {len(values):,} rows used"
         )
     if values.dtype.kind == "f":
-        return [label]
+        return [""]
     levels[factor] = list(to_category(values).cat.remove_unused_categories().cat.categories)
     if factor.is_call("C", "factor") and looks_like_dates(pd.Series(levels[factor]), None):
         raise UserError(date_advice(factor.parts[0]))
-    if is_category(values) and is_identifier(factor.columns[0], len(levels[factor]), len(values)):
+    cases = len(values) if scope.people is None else int(scope.people.sum())
+    if is_category(values) and is_identifier(factor.columns[0], len(levels[factor]), cases):
         raise UserError(
             f"'{factor.label}' looks like an identifier ({len(levels[factor]):,} levels in {len(values):,} rows), and "
             f"cannot be a fixed category. Leave it out or, for repeated measures, write (1 | {factor.columns[0]})."
         )
-    return [f"{label}[{level}]" for level in levels[factor]]
+    return levels[factor]
+
+
+def _column_name(factor: Node, suffix: str) -> str:
+    label = f"`{factor.label}`" if factor.label in _RESERVED else factor.label
+    return f"{label}[{suffix}]" if suffix else label
+
+
+def _names(terms: list[Coded], labels: dict[Node, list[str]]) -> list[str]:
+    names = []
+    for term in terms:
+        kept = [labels[factor][0 if whole else 1 :] for factor, whole in zip(term.factors, term.full, strict=True)]
+        names += [":".join(reversed(parts)) or "Intercept" for parts in product(*reversed(kept))]
+    return names
 
 
 def is_named_like_identifier(name: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eightstep.arrays import Array
+from eightstep.data.mask import NOTHING_HIDDEN, Mask
 from eightstep.data.syntax import Node, parse, with_dates_as_columns
 from eightstep.errors import UserError
 from eightstep.limits import MAX_DESIGN_COLUMNS
@@ -82,8 +83,8 @@ class Formula:
         return f"{self.left} ~ {self.right}"
 
 
-def parse_formula(source: str) -> Formula:
-    node = with_dates_as_columns(parse(source))
+def parse_formula(source: str, mask: Mask = NOTHING_HIDDEN) -> Formula:
+    node = mask.expression(with_dates_as_columns(parse(source)))
     if node.value != "~" or node.kind != "infix":
         raise UserError(f"'{source}' needs the form outcome ~ predictors")
     left, right = node.parts
@@ -100,8 +101,12 @@ def parse_formula(source: str) -> Formula:
     return Formula(left, right, log_scale, fixed, tuple(offset.parts[0] for offset in offsets), groups)
 
 
-def parse_spread(source: str) -> Terms:
-    terms = _terms(with_dates_as_columns(parse(source.strip().removeprefix("~"))))
+def spread_syntax(source: str) -> Node:
+    return with_dates_as_columns(parse(source.strip().removeprefix("~")))
+
+
+def parse_spread(source: str, mask: Mask = NOTHING_HIDDEN) -> Terms:
+    terms = _terms(mask.expression(spread_syntax(source)))
     if not terms.intercept or not terms.terms:
         raise UserError("list the predictors of log sigma, such as 'sex + age'; its intercept is always there")
     return terms

@@ -1,19 +1,19 @@
 """The parts of a linear predictor, each with its priors: population coefficients and group effects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.data.categories import as_labels, find_level
+from eightstep.data.categories import as_labels
 from eightstep.errors import UserError
 from eightstep.limits import MAX_GROUP_EFFECTS
 from eightstep.model.centring import Centring
 from eightstep.model.design import Design
 from eightstep.model.formula import GroupTerm, Terms
-from eightstep.model.priors import Prior, PriorChooser
+from eightstep.model.priors import AT_AVERAGES, Prior, PriorChooser
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,11 @@ class LinearPart:
     prior_targets: Array
 
     @classmethod
-    def learn(cls, terms: Terms, frame: pd.DataFrame, chooser: PriorChooser, spread: bool = False) -> "LinearPart":
-        design = Design.learn(terms, frame)
-        centring = Centring.learn(design, design.matrix(frame))
+    def learn(
+        cls, terms: Terms, frame: pd.DataFrame, people: Array, chooser: PriorChooser, spread: bool = False
+    ) -> "LinearPart":
+        design = Design.learn(terms, frame, people, chooser.blueprint.mask)
+        centring = Centring.learn(design, design.matrix(frame), people, chooser.blueprint.lineage)
         priors, targets = chooser.coefficients(design, centring, 0.0 if spread else chooser.centre, spread)
         kept = slice(int(spread), None)
         return cls(design, centring, kept, priors[kept], targets[kept, kept])
@@ -41,17 +43,10 @@ class LinearPart:
         values = self.centring.to_reported[self.kept, self.kept] @ coefficients
         return {prior.parameter: row for prior, row in zip(self.priors, values, strict=True)}
 
-    def change(self, before: pd.DataFrame, after: pd.DataFrame, columns: set[str]) -> tuple[Array, Array]:
-        """The design columns that differ between two frames, and the map from coefficients to theirs."""
-        terms = self.design.terms_with(columns)
-        indices = [column for term in terms for column in term.columns]
-        difference = self.design.matrix(after, terms) - self.design.matrix(before, terms)
-        return difference, self.centring.basis[indices, self.kept]
-
 
 @dataclass(frozen=True)
 class GroupPart:
-    """Under default priors correlated slopes are centred, so that a predictor's origin does not matter."""
+    """Correlated slopes are centred, so that origins do not matter, unless the intercepts' sd has a written prior."""
 
     term: GroupTerm
     design: Design
@@ -61,18 +56,21 @@ class GroupPart:
     correlation_prior: Prior | None
 
     @classmethod
-    def learn(cls, term: GroupTerm, frame: pd.DataFrame, chooser: PriorChooser) -> "GroupPart":
-        design = Design.learn(term.varying, frame)
+    def learn(cls, term: GroupTerm, frame: pd.DataFrame, people: Array, chooser: PriorChooser) -> "GroupPart":
+        design = Design.learn(term.varying, frame, people, chooser.blueprint.mask)
         levels = pd.Index(group_labels(frame, term.factors).unique())
         if len(levels) < 2:
             raise UserError(f"'{term.label}' has only one group")
         if len(levels) * len(design.names) > MAX_GROUP_EFFECTS:
             raise UserError(f"'{term.label}' needs more than {MAX_GROUP_EFFECTS:,} group effects, which is the limit")
         matrix = design.matrix(frame)
-        scales = np.where(matrix.std(axis=0) > 0, matrix.std(axis=0), 1)
+        centres = np.average(matrix, axis=0, weights=people)
+        scales = np.sqrt(np.average((matrix - centres) ** 2, axis=0, weights=people))
+        scales[np.ptp(matrix, axis=0) == 0] = 1
         sds = [
             chooser.group_sd(
                 f"sd({design.names[column]}|{term.label})",
+                f"sd({design.unmasked_names[column]}|{term.label})",
                 scales[column],
                 tuple(factor.label for factor in coded.factors if factor not in design.levels),
             )
@@ -81,8 +79,13 @@ class GroupPart:
         ]
         correlation = chooser.correlation(term.label) if term.correlated and len(sds) > 1 else None
         means = np.zeros(len(sds))
-        if correlation and term.varying.intercept and not any(prior.key for prior in [*sds, correlation]):
-            means[1:] = matrix[:, 1:].mean(axis=0)
+        if correlation and term.varying.intercept and not sds[0].key:
+            means[1:] = centres[1:]
+            sds[0], correlation = (replace(prior, applies=AT_AVERAGES) for prior in (sds[0], correlation))
+        elif term.varying.intercept and sds[0].key:
+            slopes = tuple(dict.fromkeys(name for prior in sds for name in prior.per))
+            where = "where " + " and ".join(f"{name} is 0" for name in slopes) if slopes else ""
+            sds[0] = replace(sds[0], applies=where, at_zero_of=slopes)
         return cls(term, design, levels, means, sds, correlation)
 
     @property
@@ -102,11 +105,7 @@ class GroupPart:
         """Each row's group, or -1 for one that the model has not seen."""
         if any(factor not in frame for factor in self.term.factors):
             return np.full(len(frame), -1)
-        labels = group_labels(frame, self.term.factors)
-        unknown = labels[~labels.isin(self.levels)].dropna().unique()
-        if 0 < len(unknown) <= 100:  # 007 in one file is 7 in another.
-            labels = labels.replace({label: find_level(label, self.levels) or label for label in unknown})
-        return self.levels.get_indexer(pd.Index(labels))
+        return self.levels.get_indexer(pd.Index(group_labels(frame, self.term.factors)))
 
     def reported(self, factor: Array) -> dict[str, Array]:
         """Standard deviations and correlations from draws of the covariance's Cholesky factor."""

@@ -1,21 +1,26 @@
 """Choosing each parameter's prior: the user's, or a default that scales with the data."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from eightstep.arrays import Array
 from eightstep.config import Priors
+from eightstep.data.mask import Mask
 from eightstep.data.syntax import Node
 from eightstep.errors import located
+from eightstep.model.blueprint import Blueprint
 from eightstep.model.centring import Centring
 from eightstep.model.design import Coded, Design
 from eightstep.model.distributions import POSITIVE, REAL, Distribution, parse_distribution
-from eightstep.model.formula import term_columns, term_label
+from eightstep.model.formula import term_label
 
 WIDTH = 2.5
 """Default priors span this many standard deviations of the outcome."""
+AT_AVERAGES = "with the predictors at their averages"
+JOINT = "correlated within its term"
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,19 @@ class Prior:
     per: tuple[str, ...] = ()
     """The numeric factors whose units divide the parameter's."""
     at_zero_of: tuple[str, ...] = ()
+    default: Distribution | None = None
+    """What a written prior took the place of."""
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it was written so much wider than the default that widening cannot be what it needs."""
+        if self.default is None or self.default.kind == "lkj":
+            return False
+        own, usual = (np.ptp(distribution.quantile([0.1, 0.9])) for distribution in (self.distribution, self.default))
+        return bool(own > 2 * usual)
 
 
-def _normalised(name: str) -> tuple[str, ...]:
+def normalised(name: str) -> tuple[str, ...]:
     return tuple(sorted(name.replace("`", "").replace(" ", "").split(":")))
 
 
@@ -41,19 +56,25 @@ class PriorChooser:
     settings: Priors
     centre: float
     unit: float
-    matched: set[str] = field(default_factory=set)
+    blueprint: Blueprint
+    term_names: dict[tuple[str, ...], str] = field(default_factory=dict)
+    """All that an entry of `terms` could name, normalised, with its name as it may be shown."""
 
     def given(
-        self, key: str | None, *names: str, allowed: tuple[str, ...], lower: float = -math.inf
+        self, key: str | None, names: Mapping[str, str], allowed: tuple[str, ...], lower: float = -math.inf
     ) -> tuple[Distribution, str] | None:
-        """The user's prior from `terms` under the first of these names, or else from `key`."""
-        entries = {_normalised(name): name for name in self.settings.terms}
-        found = [entries[_normalised(name)] for name in names if _normalised(name) in entries]
-        self.matched.update(found)
-        source = self.settings.terms[found[0]] if found else getattr(self.settings, key) if key else None
+        """The user's prior from `terms` under the first of these names, or else from `key`.
+
+        `names` maps each name as it is shown to the name with no value hidden. Either may be written.
+        """
+        known = {normalised(name): shown for shown, unmasked in names.items() for name in (shown, unmasked)}
+        self.term_names |= known
+        entries = {known.get(normalised(name)): source for name, source in self.settings.terms.items()}
+        found = next((name for name in names if name in entries), None)
+        source = entries[found] if found else getattr(self.settings, key) if key else None
         if source is None or source == "default":
             return None
-        place = f"priors.terms.{found[0]}" if found else f"priors.{key}"
+        place = f"priors.terms.{found}" if found else f"priors.{key}"
         with located(place):
             return parse_distribution(
                 source, allowed, {"outcome_mean": self.centre, "outcome_sd": self.unit}, lower
@@ -66,24 +87,34 @@ class PriorChooser:
         prefix, unit = ("sigma_", 1 / WIDTH) if spread else ("", self.unit)
         if not centring.constant.any():
             unit = math.hypot(unit, origin)  # Without an intercept, slopes must carry the outcome's level.
-        priors, targets, reported = [], np.diag(1 / centring.scales), centring.to_reported
-        for term in design.terms:
+        priors, targets, reported = [], np.zeros((len(design.names),) * 2), centring.to_reported
+        for term, shape, sources in zip(design.terms, centring.shapes, centring.sources, strict=True):
             per = tuple(factor.label for factor in term.factors if factor not in design.levels)
-            partners = _numeric_partners(term, design)
-            for column in term.columns:
+            key = None if spread else "coefficients" if term.factors else "intercept"
+            label, unmasked = term_label(term.factors), term_label(tuple(factor.unmasked for factor in term.factors))
+            is_averaged = sum(sources <= other for other in centring.sources) > 1 and bool(term.factors)
+            written: list[int] = []
+            partners: tuple[str, ...]
+            for column, variance in zip(term.columns, np.diag(shape), strict=True):
                 name, constant = prefix + design.names[column], centring.constant[column]
-                key = None if spread else "coefficients" if term.factors else "intercept"
-                given = self.given(key, name, prefix + term_label(term.factors), allowed=REAL)
-                default = Distribution("normal", (origin if constant else 0.0, WIDTH * unit / centring.scales[column]))
+                names = {name: prefix + design.unmasked_names[column], prefix + label: prefix + unmasked}
+                given, width = self.given(key, names, REAL), self.blueprint.widths.get(name, 1)
+                sd = float(width * WIDTH * unit * variance**0.5 / centring.scales[column])
+                default = Distribution("normal", (origin if constant else 0.0, sd))
                 if not term.factors:
-                    distribution, source = given or (default, None)
-                    priors.append(Prior(name, distribution, source, "with the predictors at their averages"))
+                    applies, partners = [AT_AVERAGES], ()
                 elif given:
-                    targets[column] = reported[column]
-                    priors.append(Prior(name, *given, _where_reported(term, design, partners), per, partners))
+                    partners = _numeric_partners(term, design)
+                    applies = [_where_reported(term, design, partners, self.blueprint.mask)]
+                    written.append(column)
                 else:
-                    averaged = constant or any(_contains(other, term) for other in design.terms)
-                    priors.append(Prior(name, default, None, "averaged over the data" if averaged else "", per))
+                    joint = len(term.columns) > 1 and not constant
+                    applies, partners = ["averaged over the data" * bool(constant or is_averaged), JOINT * joint], ()
+                applies += [f"widened {width:,.0f}-fold to leave the data free"] * (width > 1 and not given)
+                priors.append(_prior(name, given, default, "; ".join(filter(None, applies)), per, partners))
+            own = list(term.columns)
+            targets[np.ix_(own, own)] = _independent(shape, np.isin(own, written)) / centring.scales[own, None]
+            targets[written] = reported[written]
         return priors, targets
 
     def auxiliary(self, name: str) -> Prior:
@@ -92,20 +123,37 @@ class PriorChooser:
             "nu": Distribution("gamma", (2, 0.1), 1),
             "shape": Distribution("lognormal", (2, 2), 0),
         }[name]
-        return Prior(name, *(self.given(name, name, allowed=POSITIVE, lower=default.lower) or (default, None)))
+        return _prior(name, self.given(name, {name: name}, POSITIVE, default.lower), default)
 
-    def group_sd(self, name: str, scale: float, per: tuple[str, ...]) -> Prior:
+    def group_sd(self, name: str, unmasked_name: str, scale: float, per: tuple[str, ...]) -> Prior:
         default = Distribution("normal", (0, WIDTH * self.unit / scale), 0)
-        distribution, source = self.given("group_sd", name, allowed=POSITIVE, lower=0) or (default, None)
-        return Prior(name, distribution, source, per=per)
+        return _prior(name, self.given("group_sd", {name: unmasked_name}, POSITIVE, 0), default, per=per)
 
     def correlation(self, group: str) -> Prior:
-        given = self.given("correlation", allowed=("lkj",))
-        return Prior(f"cor(|{group})", *(given or (Distribution("lkj", (1,)), None)))
+        return _prior(f"cor(|{group})", self.given("correlation", {}, ("lkj",)), Distribution("lkj", (1,)))
 
 
-def _contains(larger: Coded, term: Coded) -> bool:
-    return larger is not term and set(term_columns(term.factors)) <= set(term_columns(larger.factors))
+def _prior(
+    name: str,
+    given: tuple[Distribution, str] | None,
+    default: Distribution,
+    applies: str = "",
+    per: tuple[str, ...] = (),
+    at_zero_of: tuple[str, ...] = (),
+) -> Prior:
+    distribution, key = given or (default, None)
+    return Prior(name, distribution, key, applies, per, at_zero_of, default if given else None)
+
+
+def _independent(covariance: Array, first: Array) -> Array:
+    """A map to independent values with the same variances, each of which is one value given those before it.
+
+    Those with a written prior come first, so that the others keep their default given these.
+    """
+    order = np.argsort(~first, kind="stable")
+    found = np.empty_like(covariance)
+    found[np.ix_(order, order)] = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(order, order)]))
+    return found * np.sqrt(np.diag(covariance))[:, None]
 
 
 def _partners(term: Coded, design: Design) -> list[Node]:
@@ -117,9 +165,11 @@ def _numeric_partners(term: Coded, design: Design) -> tuple[str, ...]:
     return tuple(factor.label for factor in _partners(term, design) if factor not in design.levels)
 
 
-def _where_reported(term: Coded, design: Design, numeric: tuple[str, ...]) -> str:
+def _where_reported(term: Coded, design: Design, numeric: tuple[str, ...], mask: Mask) -> str:
     references = [
-        f"{factor.label} is {design.levels[factor][0]}" for factor in _partners(term, design) if factor in design.levels
+        f"{factor.label} is {mask.level(factor.columns, design.levels[factor][0])}"
+        for factor in _partners(term, design)
+        if factor in design.levels
     ]
     conditions = [f"{label} is 0" for label in numeric] + references
     return "where " + " and ".join(conditions) if conditions else ""

@@ -1,6 +1,6 @@
 """A formula model with everything that it learned from the training rows frozen, priors included."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from eightstep.arrays import Array
 from eightstep.data.expressions import Scope, numbers
+from eightstep.model.blueprint import Blueprint
 from eightstep.model.distributions import draw_correlation_factors
 from eightstep.model.families import Family
 from eightstep.model.formula import Formula, LogScale, Terms
@@ -15,7 +16,7 @@ from eightstep.model.links import IDENTITY, bounded_exp
 from eightstep.model.outcome import outcome_values, trial_counts
 from eightstep.model.parts import GroupPart, LinearPart
 from eightstep.model.predictive import FamilyPredictive
-from eightstep.model.priors import Prior
+from eightstep.model.priors import Prior, normalised
 from eightstep.model.rows import Draws, Rows
 
 CENTRED_INTERCEPT = "Intercept (at average predictors)"
@@ -35,8 +36,8 @@ class Regression:
     """From the fewest groups to the most."""
     auxiliary: list[Prior]
     learned: dict[str, Any]
-    matched_terms: set[str]
-    """The entries of priors.terms that name something in this model."""
+    term_names: dict[tuple[str, ...], str]
+    blueprint: Blueprint
 
     @property
     def outcome(self) -> str:
@@ -97,15 +98,26 @@ class Regression:
     def compressible(self) -> bool:
         return self.family.least_squares and not self.spread
 
+    def term_name(self, entry: str) -> str | None:
+        """What an entry of priors.terms names in this model, as it may be shown."""
+        return self.term_names.get(normalised(entry))
+
     def rows(self, frame: pd.DataFrame) -> Rows:
-        return Rows(
-            position=np.arange(len(frame)),
-            y=outcome_values(frame[self.outcome], self.event) if self.outcome in frame else np.full(len(frame), np.nan),
+        y = outcome_values(frame[self.outcome], self.event) if self.outcome in frame else np.full(len(frame), np.nan)
+        people = replace(
+            Rows.of_outcome(y),
             trials=trial_counts(frame[self.trials]) if self.trials else np.ones(len(frame)),
+            group_index=[group.index(frame) for group in self.groups],
+        )
+        return self.with_predictors(people, frame)
+
+    def with_predictors(self, rows: Rows, frame: pd.DataFrame) -> Rows:
+        """The same people in the same groups, with the frame's predictors and offsets."""
+        return replace(
+            rows,
             offset=total_offset(self.formula, frame, self.learned),
             design=self.fixed.matrix(frame),
             spread=self.spread.matrix(frame) if self.spread else np.empty((len(frame), 0)),
-            group_index=[group.index(frame) for group in self.groups],
             group_design=[group.matrix(frame) for group in self.groups],
         )
 

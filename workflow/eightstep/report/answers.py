@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from eightstep.answers.effects import Effect
-from eightstep.answers.questions import Question, varies_by_row
-from eightstep.answers.scenarios import shown
+from eightstep.answers.question import Question
 from eightstep.model.regression import Regression
 from eightstep.report.results import ModelResults, Results
 from eightstep.units import Units
-from eightstep.wording import joined, probability, to_precision
+from eightstep.wording import counted, joined, probability, to_precision
+
+UNCERTAIN = 0.9
+"""A direction is called uncertain below this probability."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Answer:
     lead: str
     details: list[str]
     estimates: list[Estimate]
+    caption: str = ""
+    """How the estimates differ in kind from the lead."""
 
 
 def _in_points(effect: Effect, model: Regression) -> bool:
@@ -46,16 +50,13 @@ def _written(effect: Effect, model: Regression, value: float) -> str:
 def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
     model, question = own.regression, effect.question
     assert model is not None
-    others = [
-        name for name in model.formula.fixed.columns if name not in (question.predictor, *own.followers.expressions)
-    ]
     groups = [f"{name} (groups)" for name in model.formula.group_columns]
     factor = 100 if _in_points(effect, model) else 1
     return Estimate(
         own,
         units.question(question),
         question.condition,
-        joined(others + groups, 6) or "nothing",
+        joined([*question.context.held, *groups], 6) or "nothing",
         units.effect(model, effect.scale) + " (percentage points)" * _in_points(effect, model),
         _written(effect, model, effect.estimate),
         " to ".join(_written(effect, model, end) for end in (effect.low, effect.high)),
@@ -70,13 +71,18 @@ def _subject(question: Question, units: Units) -> str:
         step = f"{question.step:g}"
         amount = units.amount(step, name).removeprefix("1 × ") if units.of(name) else "unit" if step == "1" else step
         subject = f"each extra {amount} of {name}"
+    elif question.doubles:
+        subject = f"each doubling of {name}"
     else:
         end, start = (
-            value if isinstance(value, str) else units.amount(shown(value), name)
+            question.shown(name, value) if isinstance(value, str) else units.amount(question.shown(name, value), name)
             for value in (question.end, question.start)
         )
         subject = f"having {name} = {end}, compared with {start},"
-    return f"Where {question.condition}, {subject}" if question.condition else subject[0].upper() + subject[1:]
+        if question.context.thresholds and not question.is_contrast:
+            subject = f"crossing the threshold {joined(question.context.thresholds)}, from {start} to {end},"
+    is_own = question.condition and not question.context.same_for_all
+    return f"Where {question.condition}, {subject}" if is_own else subject[0].upper() + subject[1:]
 
 
 def _quantity(model: Regression, scale: str) -> str:
@@ -106,19 +112,50 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     )
 
 
+def _caveats(question: Question, model: Regression) -> list[str]:
+    context, name, found = question.context, question.predictor, []
+    if context.same_for_all:
+        found.append(
+            f"It was asked at {question.condition}, but is not that subgroup's own effect: the model assumes the same "
+            f"{'ratio' if model.is_curved else 'difference'} whatever the {joined(context.same_for_all)}."
+        )
+    if context.beyond_data:
+        found.append(f"This is an extrapolation: the data do not reach {joined(context.beyond_data)}.")
+    if context.moving:
+        staying = f", with {joined(context.held, 6)} held fixed" * bool(context.held)
+        found.append(f"This includes the change in {joined(context.moving)} that goes with it{staying}.")
+    if context.is_curved:
+        found.append(f"The model curves in {name}, so other values would give another answer.")
+    if context.varies_with:
+        found.append(
+            f"In this model the association differs with {joined(context.varies_with)}, and this is its average."
+        )
+    if context.impossible_rows:
+        found.append(
+            f"It leaves out {counted(context.impossible_rows, 'row')} for which that change cannot be computed."
+        )
+    return found
+
+
 def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
     lead, model, question = effects[0], own.regression, effects[0].question
     assert model is not None
     sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
-    doubt = "The direction is uncertain: the" if lead.low < lead.no_effect < lead.high else "The"
-    details = [f"{doubt} probability of {sign} is {probability(max(lead.p_increase, 1 - lead.p_increase))}."]
-    if question.beyond_data:
-        details.append(f"This is an extrapolation: the data do not reach {joined(question.beyond_data)}.")
-    if varies_by_row(model, question, own.followers):
-        details.append("In this model the association differs from row to row, and this is its average.")
+    likelier = max(lead.p_increase, 1 - lead.p_increase)
+    doubt = "The direction is uncertain: the" if likelier < UNCERTAIN else "The"
+    spans = ", and the interval includes no change" * bool(
+        likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
+    )
+    details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:
         details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")
+    if question.context.is_curved and not model.is_curved and (span := question.end - question.start) not in (0, 1):
+        slope = to_precision(difference.estimate / span, difference.error_of(difference.estimate) / abs(span))
+        per = units.of(question.predictor) or "unit"
+        details.append(
+            f"Between these two values, that is {slope}{_unit(difference, model, units)} per {per} on average."
+        )
     factor, limits = 100 if _in_points(difference, model) else 1, {"above": question.above, "below": question.below}
     if margins := [
         f"{side} {factor * value:g}".replace("-", "−") for side, value in limits.items() if value is not None
@@ -128,60 +165,96 @@ def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str
     return details
 
 
-def _topic(question: Question) -> tuple[bool, str, str]:
-    return question.is_contrast, question.name, question.change
+type _Entries = list[tuple[ModelResults, Effect]]
 
 
-def _why_silent(primary: ModelResults, predictor: str) -> str:
+def _subject_of(question: Question) -> tuple[bool, str]:
+    return question.is_contrast, question.name
+
+
+def _by_change(entries: _Entries) -> dict[str, _Entries]:
+    found: dict[str, _Entries] = {}
+    for own, effect in entries:
+        found.setdefault(effect.question.change, []).append((own, effect))
+    return found
+
+
+def _table(entries: _Entries, units: Units) -> list[Estimate]:
+    leading = {own.name: effect.scale for own, effect in reversed(entries)}
+    mixed = len(set(leading.values())) > 1  # Every family has differences, so those can stand side by side.
+    return [
+        estimate(effect, own, units)
+        for own, effect in entries
+        if effect.scale == ("difference" if mixed else leading[own.name])
+    ]
+
+
+def _caption(results: Results, entries: _Entries, change: str) -> str:
+    notes = []
+    if entries and (asked := entries[0][1].question).change != change:
+        notes.append(
+            f"So that candidates of different shapes compare, each is asked about {results.units.question(asked)}."
+        )
+    if any(own.name in results.refitted for own, _ in entries):
+        notes.append(f"This table uses the {results.shared_rows:,} rows that all candidates share.")
+    return " ".join(notes)
+
+
+def _why_silent(primary: ModelResults, subject: tuple[bool, str]) -> str:
     if primary.failed or not primary.regression:
-        return "failed" if primary.failed else "is a Stan program of your own"
-    if predictor in primary.regression.formula.fixed.columns:
-        return f"takes other steps in {predictor}"
-    return f"lacks {predictor}"
+        return "its fit failed" if primary.failed else "it is a Stan program of your own"
+    if subject in primary.silences:
+        return primary.silences[subject]
+    moving = {name: effect.question.predictor for effect in primary.effects for name in effect.question.context.moving}
+    sources = primary.regression.blueprint.lineage.ancestors(*primary.regression.formula.fixed.columns)
+    if subject[1] in moving or subject[1] in sources:
+        return f"it is asked about {moving.get(subject[1], 'a column that is derived from it')} instead"
+    return f"it has no term {subject[1]}"
 
 
 def answers(results: Results) -> list[Answer]:
     """What the user asked for comes first. Each has the primary model's sentence, and every candidate's estimate."""
     units, primary = results.units, results.primary
-    topics: dict[tuple[bool, str, str], list[tuple[ModelResults, Effect]]] = {}
+    own_answers: dict[tuple[bool, str], _Entries] = {}
+    compared: dict[tuple[bool, str], _Entries] = {}
+    for effect in primary.effects:
+        own_answers.setdefault(_subject_of(effect.question), []).append((primary, effect))
     for own in {primary.name: primary, **results.models}.values():
-        for effect in own.effects:
-            topics.setdefault(_topic(effect.question), []).append((own, effect))
+        for effect in own.compared_effects:
+            compared.setdefault(_subject_of(effect.question), []).append((own, effect))
     found = []
-    for _, entries in sorted(topics.items(), key=lambda topic: not (topic[0][0] or results.config.focus)):
-        first, question = entries[0][0], entries[0][1].question
-        leading = {own.name: effect.scale for own, effect in reversed(entries)}
-        mixed = len(set(leading.values())) > 1  # Every family has differences, so those can stand side by side.
-        table = [
-            estimate(effect, own, units)
-            for own, effect in entries
-            if effect.scale == ("difference" if mixed else leading[own.name])
-        ]
-        overall = [effect for own, effect in entries if own is first and effect.question == question]
-        if first is primary:
-            lead = f"{_subject(question, units)} is associated with {_phrase(overall[0], first, units)}."
-            found.append(Answer(units.question(question), lead, _details(overall, first, units), table))
-        else:
-            reason = _why_silent(primary, question.predictor)
-            found.append(
-                Answer(
-                    units.question(question),
-                    "",
-                    [f"The primary model {reason}, so only other candidates answer this."],
-                    table,
-                )
-            )
+    subjects = dict.fromkeys([*own_answers, *compared, *primary.silences])
+    for subject in sorted(subjects, key=lambda subject: not (subject[0] or results.config.focus)):
+        tables, leads = _by_change(compared.get(subject, [])), _by_change(own_answers.get(subject, []))
+        spare = [entries for change, entries in tables.items() if change not in leads]
+        for change, entries in leads.items():
+            question = entries[0][1].question
+            overall = [effect for _, effect in entries if effect.question == question]
+            lead = f"{_subject(question, units)} is associated with {_phrase(overall[0], primary, units)}."
+            beside = tables.get(change) or (spare.pop(0) if spare else [])
+            details, caption = _details(overall, primary, units), _caption(results, beside, change)
+            found.append(Answer(units.question(question), lead, details, _table(beside or entries, units), caption))
+        reason = [] if leads else [f"The primary model gives no answer: {_why_silent(primary, subject)}."]
+        for entries in spare:
+            question = entries[0][1].question
+            caption = _caption(results, entries, question.change)
+            found.append(Answer(units.question(question), "", reason, _table(entries, units), caption))
+        if not leads and not spare and subject[0]:
+            found.append(Answer(subject[1], "", reason, []))
     return found
 
 
 def scope(own: ModelResults) -> str:
     """Whom the answers are about."""
     model = own.regression
+    notes = [f"The column {why}." for (is_contrast, _), why in own.silences.items() if not is_contrast]
     if model is None or not own.effects:
-        return ""
-    notes = ["These are associations, and need not be causes."]
+        return " ".join(notes)
+    notes.append("These are associations, and need not be causes.")
     if any(effect.scale != "difference" or effect.is_skewed for effect in own.effects):
         notes.append("Ratios, and any difference too skewed for a mean, are posterior medians.")
+    if model.trials:
+        notes.append(f"Averages are over the trials that {model.trials} counts, not over rows.")
     if own.effects[0].over_observed_groups:
         notes.append(
             f"Answers are averaged over the observed groups of {joined(group.term.label for group in model.groups)}, "

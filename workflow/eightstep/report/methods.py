@@ -2,7 +2,7 @@
 
 from eightstep.checks.sensitivity import THRESHOLD
 from eightstep.report.results import ModelResults, Results
-from eightstep.report.verdicts import best_model, rows_used
+from eightstep.report.verdicts import best_model, rows_compared, rows_used
 from eightstep.wording import counted, joined
 
 
@@ -20,17 +20,29 @@ def _model(own: ModelResults) -> list[str]:
         for _, row in own.priors.iterrows()
     ]
     defaults = sum(prior.key is None for prior in model.priors)
+    is_widened = any(prior.key is None and prior.parameter in model.blueprint.widths for prior in model.priors)
+    widened = ", and widened where they would have moved an estimate" * is_widened
     origin = "All were" if defaults == len(priors) else "The others were" if defaults else ""
     return [
         f"The primary model was a Bayesian regression with the {link} link: {own.description}."
         + f" The event was {model.outcome} = {model.event}." * (model.event is not None),
         f"Its priors were {joined(priors, 12)}.",
         f"The analyst set {counted(len(priors) - defaults, 'prior')}." if 0 < defaults < len(priors) else "",
-        f"{origin} weakly informative defaults, scaled to the data." if origin else "",
+        f"{origin} weakly informative defaults, scaled to the data{widened}." if origin else "",
     ]
 
 
-def _checks(own: ModelResults) -> list[str]:
+def _averaging(own: ModelResults) -> str:
+    if own.regression is None or not own.effects:
+        return ""
+    cases = "trials" if own.regression.trials else "rows"
+    once = f", with each {own.regression.groups[-1].term.label} counting once" if own.regression.groups else ""
+    return f"Effects compare predictions at two values of a predictor, averaged over the observed {cases}{once}."
+
+
+def _checks(results: Results) -> list[str]:
+    own = results.primary
+    raised = [finding for finding in results.findings if finding.status != "pass"] + own.warnings
     done = {finding.check for finding in own.findings}
     names = {
         "prior_predictive": "prior predictive simulation",
@@ -40,11 +52,11 @@ def _checks(own: ModelResults) -> list[str]:
         "prior_sensitivity": f"power-scaling prior sensitivity (Kallioinen and others 2024; threshold {THRESHOLD})",
     }
     used = [name for check, name in names.items() if check in done]
-    outcome = "The checks raised these points." if own.warnings else "No check raised a warning."
+    outcome = "The checks raised these points." if raised else "No check of the data or of this model raised a warning."
     return [
         f"The model was checked by {joined(used)}." * bool(used),
         outcome,
-        *(finding.message for finding in own.warnings),
+        *(finding.message for finding in raised),
     ]
 
 
@@ -65,14 +77,14 @@ def methods(results: Results) -> str:
         f"{state.ess_bulk.value:,.0f} and {state.ess_tail.value:,.0f}, "
         f"and {state.divergent or 'no'} transitions diverged.",
         "Estimates are posterior means, or medians for ratios and very skewed differences, "
-        "with 95% equal-tailed credible intervals; "
-        "effects are averaged over the observed rows.",
-        *_checks(own),
+        "with 95% equal-tailed credible intervals.",
+        _averaging(own),
+        *_checks(results),
     ]
     if len(comparison.ranking) > 1:
         sentences += [
             f"The {len(comparison.ranking)} candidates were compared by {validation}.",
             best_model(results),
-            "That ranking did not choose the primary model.",
+            rows_compared(results),
         ]
     return " ".join(filter(None, sentences))

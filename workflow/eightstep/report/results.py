@@ -6,10 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from eightstep.answers.effects import Effect
-from eightstep.answers.scenarios import Followers
 from eightstep.arrays import Array
 from eightstep.checks.binary import Classification
-from eightstep.checks.comparison import Comparison
+from eightstep.checks.comparison import Accuracy, Comparison
 from eightstep.checks.findings import Finding
 from eightstep.config import Config
 from eightstep.data.rows import Selection
@@ -46,10 +45,14 @@ class ModelResults:
     diverging: Array
     summary: pd.DataFrame
     effects: list[Effect]
-    followers: Followers
+    compared_effects: list[Effect]
+    """On the rows that all candidates share, and to the questions that all are asked."""
+    silences: dict[tuple[bool, str], str]
+    rows: int
     sensitivity: pd.DataFrame
     coverage: float | None
     half_width: float | None
+    accuracy: Accuracy | None
     classification: Classification | None
     findings: list[Finding]
     pictures: dict[int, list[Picture]]
@@ -80,6 +83,8 @@ class Results:
     """With whatever names a patient or other group hidden."""
     checksum: str
     selection: Selection
+    """The primary model's."""
+    shared_rows: int
     columns: pd.DataFrame
     findings: list[Finding]
     models: dict[str, ModelResults]
@@ -90,6 +95,11 @@ class Results:
     @property
     def primary(self) -> ModelResults:
         return self.models[self.config.primary_model]
+
+    @property
+    def refitted(self) -> list[str]:
+        """The models that have more rows of their own than the candidates share."""
+        return [name for name, own in self.models.items() if own.rows > self.shared_rows]
 
     @property
     def units(self) -> Units:

@@ -1,47 +1,65 @@
 """Sentences on the rows, the predictions, the ranking and the checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from eightstep.checks.findings import Finding
 from eightstep.report.results import ModelResults, Results
-from eightstep.wording import counted, joined, significant
+from eightstep.wording import counted, joined, probability, significant
 
 
 @dataclass(frozen=True)
 class Concern:
-    """One fault, with all the models that share it."""
+    """One fault, with the models that have it in just these numbers and with just this advice."""
 
     finding: Finding
     models: list[str]
+    alike: list["Concern"] = field(default_factory=list)
+    """The same fault in other models, each with its own numbers and advice."""
+
+    @property
+    def source(self) -> str:
+        return ", ".join(filter(None, [f"Step {self.finding.step}", joined(self.models)])) + "."
 
 
 def concerns(results: Results) -> list[Concern]:
-    """Failures first, then what touches the primary model. The first model's numbers stand for the rest."""
+    """Faults in the data, then failures, then what touches the primary model."""
     primary = results.config.primary_model
-    merged: dict[tuple[str, str, str], Concern] = {}
+    equal: dict[Finding, Concern] = {}
     for name, finding in sorted(
-        results.all_findings, key=lambda entry: (entry[1].status != "fail", entry[0] not in (None, primary))
+        results.all_findings, key=lambda entry: (entry[0] is not None, entry[1].status != "fail", entry[0] != primary)
     ):
         if finding.status != "pass":
-            gist = "".join(letter for letter in finding.message if letter.isalpha())
-            merged.setdefault((finding.check, finding.status, gist), Concern(finding, [])).models.extend(
-                filter(None, [name])
-            )
+            equal.setdefault(finding, Concern(finding, [])).models.extend(filter(None, [name]))
+    merged: dict[tuple[str, str, str], Concern] = {}
+    for finding, concern in equal.items():
+        gist = "".join(letter for letter in finding.message if letter.isalpha())
+        first = merged.setdefault((finding.check, finding.status, gist), concern)
+        if first is not concern:
+            first.alike.append(concern)
     return list(merged.values())
 
 
 def rows_used(results: Results) -> str:
-    selection = results.selection
-    losses = []
-    if selection.in_file > selection.after_filter:
-        losses.append(f"{selection.in_file - selection.after_filter:,} were left out by the filter")
-    if selection.dropped:
-        losses.append(
-            f"{selection.dropped:,} lacked a value of {joined(selection.missing, 4).replace(' and ', ' or ')}"
-        )
+    selection, losses = results.selection, []
+    if selection.filtered_out:
+        losses.append(f"the filter left out {selection.filtered_out:,}")
+    if selection.incomplete:
+        losses.append(f"{selection.incomplete:,} lacked a value of {joined(selection.missing, 4, 'or')}")
+    if selection.no_trials:
+        losses.append(f"{selection.no_trials:,} had no trials")
+    whose = " by the primary model" * bool(results.refitted)
     if not losses:
-        return f"All {selection.used:,} rows were used."
-    return f"{selection.used:,} of {selection.in_file:,} rows were used, the same for every model: {joined(losses)}."
+        return f"All {selection.used:,} rows were used{whose}."
+    return f"{selection.used:,} of {selection.in_file:,} rows were used{whose}: {joined(losses)}."
+
+
+def rows_compared(results: Results) -> str:
+    if not results.refitted:
+        return ""
+    return (
+        f"The comparison uses the {results.shared_rows:,} rows that all candidates share, "
+        f"to which {joined(results.refitted)} {'was' if len(results.refitted) == 1 else 'were'} fitted again."
+    )
 
 
 def predicted_unit(results: Results, only: ModelResults | None = None) -> str:
@@ -58,27 +76,31 @@ def new_row(results: Results, only: ModelResults | None = None) -> str:
 
 
 def prediction_quality(results: Results) -> list[str]:
-    own, accuracy = results.primary, results.comparison.accuracy.get(results.primary.name)
+    own = results.primary
     if own.failed:
         return []
+    is_own = own.accuracy is not None and not results.config.compare.group
+    accuracy = own.accuracy if is_own else results.comparison.accuracy.get(own.name)
+    shared = f", on the {results.shared_rows:,} shared rows" * (not is_own and own.name in results.refitted)
     row, scored = new_row(results, own), predicted_unit(results, own)
     if own.classification:
         found = own.classification
+        chance = " (0.5 is chance)" * found.discrimination.startswith(("0", "1"))
         return [
-            f"For {row}, the AUC is {found.auc:.2f} (0.5 is chance) and the Brier score is "
+            f"For {row}, the cross-validated AUC is {found.discrimination}{chance} and the Brier score is "
             f"{found.brier:.3f}, "
             f"against {found.base_brier:.3f} without predictors."
         ]
     unit, sentences = f" {results.units.of(own.model.outcome)}".rstrip(), []
     if accuracy:
         share = (
-            f"explains {accuracy.r_squared:.0%} of the variance"
+            f"explains {probability(accuracy.r_squared)} of the variance"
             if accuracy.r_squared > 0
             else "does no better than the mean"
         )
         sentences.append(
             f"For {scored}, the prediction of {own.model.outcome} is typically off by "
-            f"{significant(accuracy.rmse)}{unit} (cross-validated RMSE), and {share}."
+            f"{significant(accuracy.rmse)}{unit} (cross-validated RMSE{shared}), and {share}."
         )
     if own.half_width is not None:
         subject = f"For {row}, a" if scored != row or not accuracy else "A"
@@ -90,19 +112,26 @@ def prediction_quality(results: Results) -> list[str]:
 
 
 def best_model(results: Results) -> str:
-    ranking, leaders = results.comparison.ranking, results.comparison.leaders
+    ranking, standings = results.comparison.ranking.set_index("model"), results.comparison.standings
     if len(ranking) < 2:
         return "" if len(results.models) == 1 else "Fewer than two models could be ranked."
-    others, target = ranking[~ranking["model"].isin(leaders)], predicted_unit(results)
-    sentence = (
-        f"The model {leaders[0]} predicts {target} best."
-        if len(leaders) == 1
-        else f"The models {joined(leaders)} predict {target} about equally well."
+    level, unclear, worse = (
+        [name for name in standings if standings[name] == standing] for standing in ("level", "unclear", "worse")
     )
-    gaps = [
-        f"{row['model']} (by {-row['elpd_diff']:,.1f} ± {row['se_diff']:,.1f} elpd)" for _, row in others.iterrows()
-    ]
-    return f"{sentence} Clearly worse: {joined(gaps, 4)}." if gaps else sentence
+
+    def gaps(names: list[str]) -> str:
+        sizes = ranking.loc[names, ["elpd_diff", "se_diff"]].abs().itertuples()
+        return joined((f"{name} (by {gap:,.1f} ± {error:,.1f} elpd)" for name, gap, error in sizes), 4)
+
+    target = predicted_unit(results)
+    if level[1:]:
+        lead = f"The models {joined(level)} predict {target} about equally well."
+    elif unclear:
+        lead = f"The model {level[0]} scores highest for {target}, but no model is clearly best."
+    else:
+        lead = f"The model {level[0]} predicts {target} best."
+    noisy = f" Behind, but too noisily to rank: {gaps(unclear)}." * bool(unclear)
+    return lead + noisy + f" Clearly worse: {gaps(worse)}." * bool(worse)
 
 
 def check_tally(results: Results) -> str:

@@ -7,10 +7,12 @@ import pandas as pd
 from eightstep.config import Config, Priors
 from eightstep.data.grid import unknown_column
 from eightstep.errors import UserError, listing, located, suggestion
+from eightstep.limits import MAX_DRAWS, MAX_STORED_VALUES
 from eightstep.model.building import build_regression
 from eightstep.model.formula import Formula
 from eightstep.model.regression import Regression
 from eightstep.steps.job import Prepared
+from eightstep.steps.plan import model_size
 
 
 def common_outcome(formulas: Mapping[str, Formula]) -> str:
@@ -38,7 +40,18 @@ def check_comparable(config: Config, models: Mapping[str, Prepared], frame: pd.D
         raise UserError(f"compare.group: '{config.compare.group}' has only one group, so none can be held out")
 
 
-def check_priors(config: Config, models: Mapping[str, Prepared], frame: pd.DataFrame) -> None:
+def check_draws(models: Mapping[str, Prepared]) -> None:
+    for name, prepared in models.items():
+        size = model_size(prepared)
+        most = min(MAX_DRAWS, MAX_STORED_VALUES // size.stored_values)
+        if size.chains * size.draws > most:
+            raise UserError(
+                f"models.{name}: {size.chains:,} chains of {size.draws:,} draws are over the limit of {most:,} draws "
+                "in all for a model of this size. Lower sampler.draws or sampler.chains."
+            )
+
+
+def check_priors(config: Config, models: Mapping[str, Prepared], rows: pd.DataFrame) -> None:
     """Each alternative must be usable, and each entry of `terms` must name something."""
     regressions = {name: prepared.model for name, prepared in models.items() if isinstance(prepared.model, Regression)}
     _check_terms("priors", config.priors, list(regressions.values()))
@@ -46,30 +59,30 @@ def check_priors(config: Config, models: Mapping[str, Prepared], frame: pd.DataF
         _check_terms(f"models.{name}.priors", config.models[name].priors, [model])
     for label, priors in config.prior_alternatives.items():
         with located(f"prior_alternatives.{label}"):
-            changed = [
-                build_regression(models[name].candidate.with_priors(priors), frame, config.data) for name in regressions
-            ]
-        _check_terms(f"prior_alternatives.{label}", priors, changed)
+            for name, model in regressions.items():
+                build_regression(models[name].candidate.with_priors(priors), models[name].frame(rows), model.blueprint)
+        _check_terms(f"prior_alternatives.{label}", priors, list(regressions.values()))
 
 
 def _check_terms(key: str, priors: Priors, models: list[Regression]) -> None:
-    for term in (term for term in priors.terms if not any(term in model.matched_terms for model in models)):
+    for term in (term for term in priors.terms if not any(model.term_name(term) for model in models)):
         known = [prior.parameter for model in models for prior in model.priors]
         raise UserError(f"{key}.terms: no model has the term '{term}'. {suggestion(term, known)}")
 
 
 def check_questions(config: Config, models: Mapping[str, Prepared], columns: list[str]) -> None:
     regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
-    varied = dict.fromkeys(column for model in regressions for column in model.formula.fixed.columns)
-    named = {f"contrasts.{name}.of": [contrast.of] for name, contrast in config.contrasts.items()} | {
-        "focus": config.focus or []
+    varied = dict.fromkeys(name for prepared in models.values() for name in prepared.asked.focus)
+    varied |= dict.fromkeys(column for model in regressions for column in model.formula.fixed.columns)
+    explained = {
+        name for prepared in models.values() for is_contrast, name in prepared.asked.silences if not is_contrast
     }
-    for key, names in named.items():
-        for name in (name for name in names if name not in varied):
-            raise UserError(f"{key}: '{name}' is not a predictor of any formula. {suggestion(name, varied)}")
+    for name in (name for name in config.focus or [] if name not in varied and name not in explained):
+        raise UserError(f"focus: '{name}' is not a predictor of any formula. {suggestion(name, varied)}")
     for name, contrast in config.contrasts.items():
-        for column in (column for column in contrast.at if column not in columns and column not in varied):
-            raise UserError(f"contrasts.{name}.at: {unknown_column(column, columns)}")
+        for key, named in {"of": [contrast.of], "at": list(contrast.at)}.items():
+            for column in (column for column in named if column not in columns and column not in varied):
+                raise UserError(f"contrasts.{name}.{key}: {unknown_column(column, columns)}")
         groups = {
             column for model in regressions for column in model.formula.group_columns if column not in model.inputs
         }
@@ -81,3 +94,8 @@ def check_questions(config: Config, models: Mapping[str, Prepared], columns: lis
             raise UserError(
                 f"contrasts.{name}: no difference is both above {contrast.above:g} and below {contrast.below:g}"
             )
+        if not any(q.is_contrast and q.name == name for own in models.values() for q in own.asked.questions):
+            reasons = [
+                f"In {label}, {own.asked.silences[True, name]}." for label, own in models.items() if own.asked.silences
+            ]
+            raise UserError(" ".join([f"contrasts.{name}: no formula can answer it.", *reasons[:3]]))

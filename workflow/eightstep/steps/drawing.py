@@ -19,6 +19,10 @@ def _album(job: Job, step: str) -> Album:
     return Album(job.layout.figures(step, job.name), colours(job)[job.name])
 
 
+def _shown(job: Job) -> pd.DataFrame:
+    return job.analysis.mask.frame(job.frame)
+
+
 def _per_trial(job: Job) -> tuple[Array, bool]:
     """The outcome as curves show it, and whether it is yes or no."""
     y = job.rows.y / job.rows.trials
@@ -28,12 +32,16 @@ def _per_trial(job: Job) -> tuple[Array, bool]:
 def draw_question(job: Job) -> list[Picture]:
     album, units = Album(job.layout.figures("1_question")), Units(job.config.data.units)
     primary = job.of(job.config.primary_model)
-    wanted = dict.fromkeys([primary.model.outcome, *primary.prepared.focus, *job.frame])
-    names = [name for name in wanted if name not in job.analysis.identifiers][:MOST_PANELS]
-    data.draw_variables(album, job.frame[names], units)
+    mask, asked = job.analysis.mask, primary.prepared.asked
+    frame, wanted = (
+        mask.frame(primary.all_columns),
+        dict.fromkeys(job.analysis.columns[:1] + asked.focus + job.analysis.columns),
+    )
+    names = [name for name in wanted if name not in mask.columns or name == primary.model.outcome][:MOST_PANELS]
+    data.draw_variables(album, frame[names], units)
     if names[1:]:
         y, binary = _per_trial(primary)
-        data.draw_outcome(album, job.frame[names[1:]], y, units.outcome(primary.model), binary, units)
+        data.draw_outcome(album, frame[names[1:]], y, units.outcome(primary.model), binary, units)
     return album.pictures
 
 
@@ -65,7 +73,9 @@ def draw_posterior(job: Job) -> list[Picture]:
         posterior.draw_parameters(album, found.draws, found.summary, units.parameters(job.model))
     if found.curves:
         y, binary = _per_trial(job)
-        curves.draw_curves(album, found.curves, job.frame, y, units.outcome(job.model), binary, units, predictive=False)
+        curves.draw_curves(
+            album, found.curves, _shown(job), y, units.outcome(job.model), binary, units, predictive=False
+        )
     for scale in list(dict.fromkeys(effect.scale for effect in found.effects))[:2]:
         assert isinstance(job.model, Regression)
         effects = {units.question(effect.question): effect for effect in found.effects if effect.scale == scale}
@@ -92,10 +102,17 @@ def draw_predictive_check(job: Job) -> list[Picture]:
         predictions.draw_statistics(album, check.replicates, units.label(model.outcome))
         if fitted_curves:
             curves.draw_curves(
-                album, fitted_curves, job.frame, _per_trial(job)[0], units.outcome(model), False, units, predictive=True
+                album,
+                fitted_curves,
+                _shown(job),
+                _per_trial(job)[0],
+                units.outcome(model),
+                False,
+                units,
+                predictive=True,
             )
-    shown = [name for name in model.predictors if name not in job.analysis.identifiers][:11]
-    against = {units.label(name): job.frame[name] for name in shown}
+    shown = [name for name in model.predictors if name not in job.analysis.mask.columns][:11]
+    against = {units.label(str(name)): values for name, values in _shown(job)[shown].items()}
     if against:
         predictions.draw_residuals(album, check.z, {units.fitted(model): pd.Series(check.fitted)} | against)
     return album.pictures

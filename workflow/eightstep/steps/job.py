@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from eightstep.answers.questions import Question
-from eightstep.answers.scenarios import Followers
+from eightstep.answers.questions import Asked
+from eightstep.arrays import Array
+from eightstep.checks.findings import Finding
 from eightstep.config import Candidate, Config
-from eightstep.data.rows import Selection
+from eightstep.data.mask import Mask
+from eightstep.data.rows import Selection, only_rows
 from eightstep.engine.fitting import Fit
 from eightstep.errors import UserError
 from eightstep.model.candidate import Model
@@ -18,23 +20,47 @@ from eightstep.model.rows import Rows
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import load, stored_key
 
+_ON_SHARED_ROWS = {"fit_model": "fit_shared", "score_rows": "score_shared"}
+
 
 @dataclass(frozen=True)
 class Analysis:
     config: Config
+    shown_config: Config
+    """With whatever could single out a person hidden."""
     checksum: str
+    columns: list[str]
+    """All that the candidates and compare.group name."""
+    groups: list[str]
+    mask: Mask
     selection: Selection
-    identifiers: list[str]
-    """Grouping columns. Their values never reach the report."""
+    """The primary model's."""
+    findings: list[Finding]
+    """On the table and the config, before any model."""
 
 
 @dataclass(frozen=True)
 class Prepared:
     candidate: Candidate
     model: Model
-    followers: Followers
-    focus: list[str]
-    questions: list[Question]
+    variables: list[str]
+    """Its columns, those that its questions name, and all that they are derived from."""
+    kept: Array
+    """Which of the table's rows it is fitted to."""
+    asked: Asked
+    for_comparison: "Prepared | None" = None
+    """On the rows that all candidates share, and with the questions that all are asked, where either differs."""
+
+    @property
+    def compared(self) -> "Prepared":
+        return self.for_comparison or self
+
+    @property
+    def is_refitted(self) -> bool:
+        return self.compared.model is not self.model
+
+    def frame(self, table: pd.DataFrame) -> pd.DataFrame:
+        return only_rows(table[self.variables], self.kept)
 
 
 @dataclass(frozen=True)
@@ -43,6 +69,7 @@ class Job:
     name: str
     threads: int
     plan: dict[str, Any]
+    is_compared: bool = False
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -54,12 +81,23 @@ class Job:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """The rows that all candidates share."""
-        return self.shared("rows")
+        return self.prepared.frame(self.shared("rows"))
+
+    @property
+    def all_columns(self) -> pd.DataFrame:
+        """This model's rows, with the other candidates' columns too, which may have gaps there."""
+        names = list(dict.fromkeys(self.analysis.columns + self.prepared.variables))
+        return only_rows(self.shared("rows")[names], self.prepared.kept)
+
+    @cached_property
+    def compared(self) -> "Job":
+        """This model as it is set beside the other candidates."""
+        return replace(self, is_compared=True)
 
     @cached_property
     def prepared(self) -> Prepared:
-        return self.result("prepared")
+        own = self.result("prepared")
+        return own.compared if self.is_compared else own
 
     @property
     def model(self) -> Model:
@@ -74,7 +112,8 @@ class Job:
         return self.result("fit_model")
 
     def result(self, task: str) -> Any:
-        return self._load(task, self.name)
+        is_refitted = self.is_compared and self.name in self.plan["refitted"]
+        return self._load(_ON_SHARED_ROWS.get(task, task) if is_refitted else task, self.name)
 
     def shared(self, task: str) -> Any:
         return self._load(task, "")
@@ -89,7 +128,7 @@ class Job:
         return load(path)
 
     def of(self, name: str) -> "Job":
-        return replace(self, name=name)
+        return replace(self, name=name, is_compared=False)
 
     def file(self, file: str) -> Path:
         return self.layout.model_file(self.name, file)

@@ -1,5 +1,6 @@
 """The pages of the targets `calibration` and `sensitivity`."""
 
+import numpy as np
 import pandas as pd
 
 from eightstep.answers.effects import COLUMNS, effects_table
@@ -15,7 +16,7 @@ from eightstep.runtime.resources import calibration_batches
 from eightstep.steps.drawing import colours
 from eightstep.steps.job import Job
 from eightstep.units import Units
-from eightstep.wording import to_precision
+from eightstep.wording import significant, to_precision
 
 MOST_FIGURES = 6
 
@@ -37,10 +38,11 @@ def write_calibration(job: Job) -> None:
 
 def write_sensitivity(job: Job) -> None:
     album, units = Album(job.layout.figures("sensitivity")), Units(job.config.data.units)
-    tables, rows, failed = [], [], []
+    tables, rows, failed, unvaried = [], [], [], []
     for name, album.colour in colours(job).items():
         variants, model = job.of(name).result("refit_alternatives"), job.of(name).model
-        if not isinstance(model, Regression):
+        if not isinstance(model, Regression) or len(variants) < 2:
+            unvaried.append(name)
             continue
         failed += [(name, variant.label) for variant in variants if variant.failed]
         tables += [
@@ -60,6 +62,7 @@ def write_sensitivity(job: Job) -> None:
                     to_precision(value, first.error_of(value)) for value in (effect.estimate, effect.low, effect.high)
                 )
                 shift = round((effect.estimate - first.estimate) / ((first.high - first.low) / 3.92), 1) + 0.0
+                shift = np.nan if effect is first else shift
                 rows.append(
                     (name, f"{label}: {scale}", variant.label, f"{variant.rows:,}", mean, f"{low} to {high}", shift)
                 )
@@ -79,15 +82,16 @@ def write_sensitivity(job: Job) -> None:
         title=title,
         failed=failed,
         verdict=_largest_shift(shifts),
-        shifts=shifts,
+        unvaried=unvaried,
+        shifts=shifts.assign(shift=shifts["shift"].map(significant)),
         pictures=album.located(),
     )
     write_text(job.layout.root / "sensitivity.html", page)
 
 
 def _largest_shift(shifts: pd.DataFrame) -> str:
-    if shifts["analysis"].nunique() < 2:
-        return "There is nothing to vary. Name other priors in prior_alternatives."
+    if shifts["shift"].isna().all():
+        return "No answer could be compared, so this page says nothing about how robust they are."
     worst = shifts.iloc[shifts["shift"].abs().argmax()]
     return (
         f"The largest shift is {abs(worst['shift'])} posterior sds, "

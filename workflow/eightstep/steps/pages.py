@@ -7,7 +7,6 @@ from eightstep import __version__
 from eightstep.checks.findings import as_records
 from eightstep.errors import UserError
 from eightstep.figures.canvas import Picture
-from eightstep.report.privacy import without_identifiers
 from eightstep.report.render import render_report
 from eightstep.report.results import ModelResults, Results
 from eightstep.runtime.files import write_json, write_text
@@ -61,10 +60,13 @@ def _model_results(job: Job) -> ModelResults:
         diagnostics.diverging,
         posterior.summary,
         posterior.effects,
-        job.prepared.followers,
+        job.result("answer_shared") if job.name in job.plan["asked_again"] and posterior.effects else posterior.effects,
+        job.prepared.asked.silences,
+        job.shared("describe_data").own_rows[job.name],
         posterior.sensitivity,
         check and check.coverage,
         check and check.half_width,
+        check and check.accuracy,
         check and check.classification,
         findings + job.shared("compare_models").findings.get(job.name, []),
         _pictures(job, 3, 5, 6, 7),
@@ -74,18 +76,15 @@ def _model_results(job: Job) -> ModelResults:
 def write_report(job: Job) -> list[str]:
     """Returns the models whose fits failed."""
     analysis, description = job.analysis, job.shared("describe_data")
-    config = without_identifiers(analysis.config, analysis.identifiers)
-    columns = description.columns.assign(
-        **{"derived from": [config.data.derive.get(name, "") for name in description.columns["column"]]}
-    )
     versions = {"eightstep": __version__, "Python": platform.python_version(), **library_versions()}
     results = Results(
-        config,
+        analysis.shown_config,
         analysis.checksum,
         analysis.selection,
-        columns.loc[:, (columns != "").any()],
+        description.shared_rows,
+        description.columns.loc[:, (description.columns != "").any()],
         description.findings,
-        {name: _model_results(job.of(name)) for name in config.models},
+        {name: _model_results(job.of(name)) for name in job.config.models},
         job.shared("compare_models"),
         _pictures(job, 1, 8),
         versions | {name: metadata.version(name) for name in ("matplotlib", "snakemake")},

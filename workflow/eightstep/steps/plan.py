@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from eightstep.data.mask import Mask
+from eightstep.data.rows import missing_counts, only_rows
 from eightstep.engine.programs import program_name
 from eightstep.model.regression import Regression
 from eightstep.runtime.fingerprints import code_digest, digest
@@ -19,10 +21,18 @@ _TASKS = {
     "s2_model": ["specify_model"],
     "s3_prior_check": ["simulate_prior", "recover_parameters", "simulate_ranks"],
     "s4_fit": ["compile_program", "fit_model"],
+    "export": ["export_draws"],
     "s5_diagnostics": ["diagnose_fit"],
     "s6_posterior": ["summarise_posterior", "refit_alternatives"],
     "s7_predictive_check": ["score_rows", "check_predictions", "predict_rows"],
-    "s8_compare": ["choose_validation", "cross_validate", "compare_models"],
+    "s8_compare": [
+        "fit_shared",
+        "score_shared",
+        "answer_shared",
+        "choose_validation",
+        "cross_validate",
+        "compare_models",
+    ],
     "drawing": [
         "draw_question",
         "draw_prior_check",
@@ -60,85 +70,57 @@ class _Keys:
 
 
 def make_plan(
-    analysis: Analysis,
-    models: Mapping[str, Prepared],
-    frame: pd.DataFrame,
-    all_rows: pd.DataFrame,
-    new: pd.DataFrame | None,
-    inputs_key: str,
+    analysis: Analysis, models: Mapping[str, Prepared], rows: pd.DataFrame, new: pd.DataFrame | None, inputs_key: str
 ) -> dict[str, Any]:
-    config, keys = analysis.config, _Keys()
-    shared = column_digests(frame)
-    unfiltered = column_digests(all_rows) if analysis.selection.dropped else shared
-    units = config.data.units
+    config, keys, digests = analysis.config, _Keys(), _Digests(rows)
+    units, mask = config.data.units, analysis.mask
     alternatives = {name: priors.model_dump(exclude_unset=True) for name, priors in config.prior_alternatives.items()}
     programs = {name: program_name(prepared.model) for name, prepared in models.items()}
     predicted = [
         name for name, prepared in models.items() if new is not None and isinstance(prepared.model, Regression)
     ]
     new_digests = column_digests(new) if new is not None else None
+    compared_scores = {}
     for colour, (name, prepared) in enumerate(models.items()):
-        model, candidate = prepared.model, prepared.candidate
         keys.add("compile_program", programs[name])
-        priors = (
-            [(prior.distribution.kind, prior.distribution.arguments, prior.key) for prior in model.priors]
-            if isinstance(model, Regression)
-            else None
-        )
-        settings = candidate.model_dump(exclude={"priors", "stan"})
-        basis = digest(
-            [shared[column] for column in model.columns],
-            settings,
-            priors,
-            model.event,
-            programs[name],
-            code_digest("model.building"),
-        )
-        asked = [repr(prepared.questions), prepared.focus, repr(prepared.followers.expressions)]
-        look = [colour, units]
-        keys.add("specify_model", name, basis, units, candidate.stan)
+        basis, asked = _basis(prepared, digests, programs[name]), _asked(prepared, digests, mask)
+        look = [colour, units, _hidden(mask, prepared.variables)]
+        keys.add("specify_model", name, basis, units, prepared.candidate.stan)
         prior = keys.add("simulate_prior", name, basis, asked, alternatives)
         keys.add("draw_prior_check", name, prior, keys.add("recover_parameters", name, basis), look)
         fit = keys.add("fit_model", name, basis)
+        keys.add("export_draws", name, fit)
         keys.add("draw_diagnostics", name, keys.add("diagnose_fit", name, fit), look)
-        posterior = keys.add("summarise_posterior", name, fit, asked)
+        posterior, scores = keys.add("summarise_posterior", name, fit, asked), keys.add("score_rows", name, fit)
         keys.add("draw_posterior", name, posterior, look)
-        keys.add(
-            "draw_predictive_check",
-            name,
-            keys.add("check_predictions", name, keys.add("score_rows", name, fit)),
-            posterior,
-            look,
-        )
-        keys.add("cross_validate", name, fit, shared.get(config.compare.group or ""), config.sampler.seed)
-        keys.add("refit_alternatives", name, posterior, alternatives, [unfiltered[column] for column in model.columns])
+        keys.add("draw_predictive_check", name, keys.add("check_predictions", name, scores), posterior, look)
         if name in predicted:
-            keys.add("predict_rows", name, fit, new_digests)
+            keys.add("predict_rows", name, fit, new_digests, asked)
         for batch, count in enumerate(calibration_batches(config.calibration.simulations)):
             keys.add("simulate_ranks", f"{name}/{batch}", basis, count)
-    roles = [
-        shared,
-        analysis.identifiers,
-        [(prepared.model.outcome, prepared.focus) for prepared in models.values()][0],
-        units,
-    ]
+
+        compared, compared_scores[name] = prepared.compared, [scores]
+        if prepared.is_refitted:
+            fit = keys.add("fit_shared", name, _basis(compared, digests, programs[name]))
+            compared_scores[name].append(keys.add("score_shared", name, fit))
+        if prepared.for_comparison:
+            keys.add("answer_shared", name, fit, _asked(compared, digests, mask))
+        held_out = digests.of(compared, [*filter(None, [config.compare.group])])
+        keys.add("cross_validate", name, fit, held_out, config.sampler.seed)
+        keys.add("refit_alternatives", name, posterior, alternatives, fit)
+    primary = models[config.primary_model]
+    shown = list(dict.fromkeys(analysis.columns + primary.variables))
+    roles = [digests.of(primary, shown), _hidden(mask, shown), primary.model.event, primary.asked.focus, units]
+    counts = [(name, int(own.kept.sum()), int(own.compared.kept.sum())) for name, own in models.items()]
+    data = analysis.shown_config.data.model_dump(exclude={"path"})
     keys.add(
-        "describe_data",
-        "",
-        roles,
-        repr(analysis.selection),
-        config.data.model_dump(exclude={"path"}),
-        [p.model.event for p in models.values()],
+        "describe_data", "", roles, repr((analysis.selection, analysis.findings)), data, counts, missing_counts(rows)
     )
-    keys.add(
-        "draw_question", "", roles, config.focus, config.primary_model, repr(models[config.primary_model].candidate)
-    )
-    choice = keys.add("choose_validation", "", keys.by_task["score_rows"], config.compare.group)
-    keys.add(
-        "draw_comparison",
-        "",
-        keys.add("compare_models", "", choice, keys.by_task["cross_validate"], shared, analysis.identifiers),
-    )
+    keys.add("draw_question", "", roles, primary.candidate.trials, primary.model.discrete)
+    choice = keys.add("choose_validation", "", compared_scores, config.compare.group)
+    shared = digests.of(primary.compared, analysis.columns)
+    ranking = keys.add("compare_models", "", choice, keys.by_task["cross_validate"], shared, analysis.groups)
+    keys.add("draw_comparison", "", ranking)
     for task in _TASKS["pages"] + _TASKS["on_demand"]:
         keys.add(task, "", inputs_key)
     return {
@@ -146,14 +128,52 @@ def make_plan(
         "keys": keys.by_task,
         "programs": programs,
         "predicted": predicted,
+        "refitted": list(keys.by_task["fit_shared"]),
+        "asked_again": list(keys.by_task["answer_shared"]),
         "sizes": {
-            name: asdict(_size(prepared, len(frame), 0 if new is None else len(new)))
-            for name, prepared in models.items()
+            name: asdict(model_size(prepared, 0 if new is None else len(new))) for name, prepared in models.items()
         },
     }
 
 
-def _size(prepared: Prepared, rows: int, new_rows: int) -> Size:
+class _Digests:
+    """Of columns in a model's rows. Models mostly share their rows, and each column is then read once."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows, self.known = rows, dict[bytes, dict[str, str]]()
+
+    def of(self, prepared: Prepared, names: list[str]) -> list[str]:
+        known = self.known.setdefault(prepared.kept.tobytes(), {})
+        known |= column_digests(only_rows(self.rows[[name for name in names if name not in known]], prepared.kept))
+        return [known[name] for name in names]
+
+
+def _basis(prepared: Prepared, digests: _Digests, program: str) -> str:
+    """All that a fit is made from."""
+    model, priors = prepared.model, None
+    if isinstance(model, Regression):
+        sources = [sorted(found) for part in model.linear_parts for found in part.centring.sources]
+        priors = [repr(model.priors), sources, str(model.formula)]
+    settings = prepared.candidate.model_dump(exclude={"priors", "stan"})
+    code = code_digest("engine.default_widths")
+    return digest(digests.of(prepared, model.columns), settings, priors, model.event, program, code)
+
+
+def _asked(prepared: Prepared, digests: _Digests, mask: Mask) -> str:
+    """All that answers are made from, beside the fit."""
+    if not isinstance(prepared.model, Regression):
+        return ""
+    blueprint = prepared.model.blueprint
+    columns, hidden = digests.of(prepared, prepared.variables), _hidden(mask, prepared.variables)
+    return digest(repr(prepared.asked), repr(blueprint.lineage), sorted(blueprint.measured), columns, hidden)
+
+
+def _hidden(mask: Mask, names: list[str]) -> list[object]:
+    return [(name, name in mask.columns, mask.labels.get(name)) for name in names]
+
+
+def model_size(prepared: Prepared, new_rows: int = 0) -> Size:
+    rows = int(prepared.kept.sum())
     model, sampler = prepared.model, prepared.candidate.sampler
     if not isinstance(model, Regression):
         return Size(rows, len(model.columns), rows, 2 * rows, 0, sampler.chains, sampler.draws)

@@ -1,41 +1,32 @@
-"""Everything that can be checked before sampling, and the one set of rows for all candidates."""
+"""Everything that can be checked before sampling, and each candidate's rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from eightstep.answers.questions import focus_of, questions_for
-from eightstep.answers.scenarios import Followers
 from eightstep.config import Candidate, Config
 from eightstep.data.formats import read_grid
 from eightstep.data.grid import unknown_column
-from eightstep.data.rows import complete_rows, describe_selection
+from eightstep.data.rows import describe_selection, lost_to_blanks, only_rows, usable_rows
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
-from eightstep.engine.programs import read_user_program
 from eightstep.errors import UserError, located
-from eightstep.model.building import build_regression, formula_columns
 from eightstep.model.formula import parse_formula
-from eightstep.model.user_program import Signature, build_user_program, program_columns
+from eightstep.model.regression import Regression
 from eightstep.runtime.files import write_json
 from eightstep.runtime.fingerprints import file_digest
 from eightstep.runtime.inputs import inputs_key, resolve
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import save, stored_key
-from eightstep.steps.consistency import check_comparable, check_priors, check_questions, common_outcome
-from eightstep.steps.job import Analysis, Prepared
+from eightstep.steps.candidates import Needs, prepare_candidates
+from eightstep.steps.consistency import check_comparable, check_draws, check_priors, check_questions, common_outcome
+from eightstep.steps.job import Analysis
 from eightstep.steps.new_rows import rows_to_predict
 from eightstep.steps.plan import make_plan
+from eightstep.steps.privacy import People, learn_mask, shown_config
 from eightstep.steps.pruning import prune
-
-
-@dataclass(frozen=True)
-class _Needs:
-    columns: list[str]
-    program: tuple[str, Signature] | None
+from eightstep.steps.unused import check_unused
 
 
 def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> None:
@@ -43,44 +34,53 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     if stored_key(layout.record("analysis")) != key:
         layout.set_report_aside()
     candidates = {name: config.candidate(name) for name in config.models}
-    outcome, identifiers, as_labels = _roles(config, candidates)
+    outcome, groups, as_labels = _roles(config, candidates)
     checksum, grid = file_digest(path), read_grid(path, config.data.sheet, config.data.encoding)
-    table = Table(grid, config.data, as_labels)
-    _check_named_columns(config, table)
-    table = table.filtered()
+    whole = Table(grid, config.data, as_labels)
+    _check_named_columns(config, whole)
+    table = whole.filtered()
 
     needs = {}
     for name, candidate in candidates.items():
         with located(f"models.{name}"):
-            needs[name] = _needs(candidate, base, table)
-    all_rows = table.frame(
-        dict.fromkeys([outcome, *(column for need in needs.values() for column in need.columns), *identifiers])
-    )
-    frame = complete_rows(all_rows)
-    models = {}
-    for name, candidate in candidates.items():
-        with located(f"models.{name}"):
-            models[name] = _prepared(config, candidate, needs[name], outcome, frame, table.learned)
-    check_comparable(config, models, frame)
-    check_priors(config, models, frame)
-    check_questions(config, models, table.names)
-    with located("predict"):
-        given, new = (
-            rows_to_predict(resolve(base, config.predict), table, models, frame) if config.predict else (None, None)
-        )
+            needs[name] = Needs.of(candidate, config, base, table, outcome)
+    columns = list(dict.fromkeys([*(column for need in needs.values() for column in need.columns), *groups]))
+    rows = pd.DataFrame({name: values for need in needs.values() for name, values in need.frame.items()})
+    rows = rows.assign(**{name: table.column(name) for name in groups})
+    shared = usable_rows(rows[columns], outcome, {c.trials for c in candidates.values() if c.trials})
 
-    analysis = Analysis(config, checksum, describe_selection(all_rows, len(grid.cells), identifiers), identifiers)
+    people = People.of(whole, table, groups)
+    mask = learn_mask(config, whole, table, people, groups, rows.drop(columns=outcome))
+    models = prepare_candidates(config, needs, mask, shared)
+    check_comparable(config, models, rows[shared])
+    check_draws(models)
+    check_priors(config, models, rows)
+    check_questions(config, models, table.names)
+    given, new = None, None
+    if config.predict:
+        with located("predict"):
+            given, new = rows_to_predict(resolve(base, config.predict), table, models, only_rows(rows, shared))
+
+    primary = models[config.primary_model]
+    regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
+    unjudged = lost_to_blanks(whole, rows.index)
+    analysis = Analysis(
+        config,
+        shown_config(config, mask, whole, people, regressions),
+        checksum,
+        columns,
+        groups,
+        mask,
+        describe_selection(
+            mask.frame(rows[primary.model.columns]), primary.kept, len(grid.cells), unjudged, mask.columns
+        ),
+        [check_unused(config, models, list(rows))],
+    )
     plan = make_plan(
-        analysis,
-        models,
-        frame,
-        all_rows,
-        None if new is None or given is None else new.join(given.add_prefix("given ")),
-        key,
+        analysis, models, rows, None if new is None or given is None else new.join(given.add_prefix("given ")), key
     )
     prune(layout, plan)
-    own_rows = all_rows if analysis.selection.dropped else None
-    for record, value in {"rows": frame, "all_rows": own_rows, "new_rows": (given, new), "analysis": analysis}.items():
+    for record, value in {"rows": rows, "new_rows": (given, new), "analysis": analysis}.items():
         save(layout.record(record), key, value)
     for name, prepared in models.items():
         save(layout.record("prepared", name), key, prepared)
@@ -115,31 +115,3 @@ def _check_named_columns(config: Config, table: Table) -> None:
         with located(f"data.derive.{name}"):
             for column in (column for column in parse(source).columns if column not in table.names):
                 raise unknown_column(column, table.names)
-
-
-def _needs(candidate: Candidate, base: Path, table: Table) -> _Needs:
-    columns, program = formula_columns(candidate), None
-    if candidate.stan:
-        with located(candidate.stan):
-            program = read_user_program(resolve(base, candidate.stan))
-            columns += program_columns(program[1], table.names)
-    table.frame(columns)
-    return _Needs(columns, program)
-
-
-def _prepared(
-    config: Config, candidate: Candidate, needs: _Needs, outcome: str, frame: pd.DataFrame, learned: dict[str, Any]
-) -> Prepared:
-    if needs.program:
-        return Prepared(
-            candidate,
-            build_user_program(candidate, *needs.program, outcome, frame, config.data),
-            Followers({}, {}, {}),
-            [],
-            [],
-        )
-    model = build_regression(candidate, frame, config.data)
-    followers = Followers.of(model.inputs, config.data, learned)
-    return Prepared(
-        candidate, model, followers, focus_of(model, config, followers), questions_for(model, frame, config, followers)
-    )

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from eightstep.checks.data import check_dropped_rows
+from eightstep.checks.data import check_dropped_rows, check_shared_rows
 from eightstep.checks.findings import Finding
 from eightstep.data.categories import is_category
+from eightstep.data.rows import missing_counts
 from eightstep.runtime.files import write_csv
 from eightstep.steps.job import Job
 from eightstep.wording import counted, joined, significant
@@ -15,14 +16,19 @@ from eightstep.wording import counted, joined, significant
 @dataclass(frozen=True)
 class Description:
     columns: pd.DataFrame
+    own_rows: dict[str, int]
+    shared_rows: int
     findings: list[Finding]
 
 
 def describe_data(job: Job) -> Description:
-    data, analysis, table = job.config.data, job.analysis, []
-    model = job.of(job.config.primary_model).model
-    for name, values in job.frame.items():
-        if name in analysis.identifiers:
+    data, analysis, table = job.analysis.shown_config.data, job.analysis, []
+    primary = job.of(job.config.primary_model)
+    model, frame = primary.model, analysis.mask.frame(primary.all_columns)
+    missing = missing_counts(job.shared("rows"))
+    for name in dict.fromkeys(analysis.columns + primary.prepared.asked.focus):
+        values = frame[name].dropna()
+        if name in analysis.mask.columns:
             sizes = values.value_counts()
             kind, summary = "groups", f"{counted(len(sizes), 'group')} of {sizes.min():,} to {sizes.max():,} rows"
         elif is_category(values):
@@ -41,8 +47,10 @@ def describe_data(job: Job) -> Description:
             digits = 3 + len(str(int(abs(values.mean()) / (10 * values.std() or 1))))
             mean, low, high = (significant(value, digits) for value in (values.mean(), values.min(), values.max()))
             kind, summary = "number", f"mean {mean}, sd {significant(values.std())}, from {low} to {high}"
-        missing = analysis.selection.missing.get(str(name), 0)
-        table.append((name, kind, data.units.get(str(name), ""), data.derive.get(str(name), ""), missing, summary))
+        table.append((name, kind, data.units.get(name, ""), data.derive.get(name, ""), missing.get(name, 0), summary))
     columns = pd.DataFrame(table, columns=["column", "read as", "unit", "derived from", "missing", "in the rows used"])
     write_csv(job.layout.root / "data.csv", columns)
-    return Description(columns, [check_dropped_rows(analysis.selection)])
+    own_rows = {name: int(job.of(name).prepared.kept.sum()) for name in job.config.models}
+    shared_rows = int(primary.compared.prepared.kept.sum())
+    findings = [*analysis.findings, check_dropped_rows(analysis.selection), *check_shared_rows(own_rows, shared_rows)]
+    return Description(columns, own_rows, shared_rows, findings)

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from eightstep.answers.curves import grid_rows
+from eightstep.answers.curves import curve_predictors, grid_rows
+from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
 from eightstep.checks.calibration import simulate_ranks as ranks_of
 from eightstep.checks.findings import Finding
@@ -40,8 +41,8 @@ def simulate_prior(job: Job) -> PriorCheck:
     predictor = None
     if isinstance(job.model, Regression):
         for label, priors in job.config.prior_alternatives.items():
-            models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.config.data)
-        predictor = next(iter(prepared.focus + job.model.formula.fixed.columns), None)
+            models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.model.blueprint)
+        predictor = next(iter(curve_predictors(Scenarios(job.model, job.frame), prepared.asked.focus)), None)
     statistics, curves = {}, {}
     for label, whole in models.items():
         rng = generator(prepared.candidate.sampler.seed, "prior")
@@ -49,17 +50,17 @@ def simulate_prior(job: Job) -> PriorCheck:
         if prior := sample_prior(model, rows, prepared.candidate.sampler, rng, SIMULATIONS):
             statistics[label] = prior_statistics(model, rows, prior.draws, rng)
         if prior and predictor and isinstance(model, Regression):
-            x, grid = grid_rows(model, job.frame, prepared.followers, predictor, {})
-            curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()
+            x, grid = grid_rows(Scenarios(model, job.frame), predictor, {})
+            if grid is not None:
+                curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()
     written = {
         label: {prior.parameter: str(prior.distribution) for prior in model.priors}
         for label, model in models.items()
         if isinstance(model, Regression)
     }
     prior_sets = pd.DataFrame(written).reset_index(names="parameter", allow_duplicates=True)
-    return PriorCheck(
-        statistics, curves, predictor, x, prior_sets, [check_prior_predictive(statistics[CHOSEN])] if statistics else []
-    )
+    findings = [check_prior_predictive(job.model, statistics[CHOSEN])] if statistics else []
+    return PriorCheck(statistics, curves, predictor, x, prior_sets, findings)
 
 
 def recover_parameters(job: Job) -> Recovery:

@@ -7,12 +7,12 @@ import pandas as pd
 from eightstep.answers.curves import Curve, regression_curves
 from eightstep.answers.effects import Averager, Effect, effects_table, estimate_effects
 from eightstep.answers.groups import group_estimates
+from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
-from eightstep.checks.data import check_extrapolation
+from eightstep.checks.data import check_extrapolation, check_subgroups
 from eightstep.checks.findings import Finding
 from eightstep.checks.sensitivity import check_sensitivity
 from eightstep.config import Candidate, Priors
-from eightstep.data.rows import complete_rows
 from eightstep.engine.fitting import Fit, fit_model
 from eightstep.model.building import build_regression
 from eightstep.model.regression import CENTRED_INTERCEPT, Regression
@@ -51,22 +51,26 @@ def summarise_posterior(job: Job) -> Posterior:
 
 def _examine(job: Job) -> Posterior:
     model, fit, prepared = job.model, job.fit, job.prepared
+    questions = prepared.asked.questions
     effects: list[Effect] = []
     answers: dict[str, Array] = {}
     curves, groups = [], None
     if isinstance(model, Regression):
-        averager = Averager(model, job.frame, job.rows, prepared.followers, len(prepared.questions), job.threads)
+        scenarios = Scenarios(model, job.frame)
+        averager = Averager(scenarios, job.rows, len(questions), job.threads)
         prior = model.draw_prior(
             PRIOR_DRAWS if model.is_curved else 8 * PRIOR_DRAWS, generator(fit.settings.seed, "prior effects")
         )
-        effects, answers = estimate_effects(averager, prepared.questions, fit.draws, fit.settings.chains, prior)
-        curves = regression_curves(
-            model, job.frame, prepared.followers, prepared.focus or model.formula.fixed.columns[:1], fit.draws
-        )
+        effects, answers = estimate_effects(averager, questions, fit.draws, fit.settings.chains, prior)
+        curves = regression_curves(scenarios, prepared.asked.focus, fit.draws)
         groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
     defaults = prepared.candidate.model_copy(update={"priors": Priors()})
-    sensitivity = check_sensitivity(model, fit, answers, job.frame, lambda: _refit(job, defaults, job.frame)[1])
-    contrasts = {question.name: question.beyond_data for question in prepared.questions if question.is_contrast}
+    sensitivity = check_sensitivity(model, fit, answers, job.frame, lambda: _fit(job, _rebuilt(job, defaults)))
+    findings, contrasts = sensitivity.findings, [question for question in questions if question.is_contrast]
+    if contrasts:
+        findings.append(check_extrapolation({question.name: question.context.beyond_data for question in contrasts}))
+    if held := {question.name: question.context.same_for_all for question in contrasts if question.at}:
+        findings.append(check_subgroups(held))
     names = [name for name in fit.parameters if name != CENTRED_INTERCEPT]
     shown = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
     return Posterior(
@@ -76,13 +80,24 @@ def _examine(job: Job) -> Posterior:
         curves,
         groups,
         sensitivity.table,
-        sensitivity.findings + ([check_extrapolation(contrasts)] if contrasts else []),
+        findings,
     )
 
 
-def _refit(job: Job, candidate: Candidate, frame: pd.DataFrame) -> tuple[Regression, Fit]:
-    model = build_regression(candidate, frame, job.config.data)
-    return model, fit_model(model, model.rows(frame), candidate.sampler, job.threads)
+def _rebuilt(job: Job, candidate: Candidate) -> Regression:
+    assert isinstance(job.model, Regression)
+    return build_regression(candidate, job.frame, job.model.blueprint)
+
+
+def _fit(job: Job, model: Regression) -> Fit:
+    return fit_model(model, model.rows(job.frame), job.prepared.candidate.sampler, job.threads)
+
+
+def effects_of(job: Job, model: Regression, fit: Fit) -> list[Effect]:
+    """The answers to the job's questions, on its rows."""
+    questions = job.prepared.asked.questions
+    averager = Averager(Scenarios(model, job.frame), model.rows(job.frame), len(questions), job.threads)
+    return [] if fit.failed else estimate_effects(averager, questions, fit.draws, fit.settings.chains)[0]
 
 
 @dataclass(frozen=True)
@@ -94,24 +109,21 @@ class Variant:
 
 
 def refit_alternatives(job: Job) -> list[Variant]:
+    """The main analysis, then only those that differ from it."""
     if not isinstance(job.model, Regression):
         return []
-    candidate, questions = job.prepared.candidate, job.prepared.questions
-    variants = {MAIN_ANALYSIS: (candidate, job.frame)}
-    variants |= {
-        f"priors: {label}": (candidate.with_priors(priors), job.frame)
-        for label, priors in job.config.prior_alternatives.items()
-    }
-    if any(prior.key for prior in job.model.priors):
-        variants["default priors"] = candidate.model_copy(update={"priors": Priors()}), job.frame
-    all_rows = job.shared("all_rows")
-    if all_rows is not None and len(own := complete_rows(all_rows[job.model.columns])) > len(job.frame):
-        variants["own complete rows"] = candidate, own
+    candidate = job.prepared.candidate
+    others = {f"priors: {label}": candidate.with_priors(own) for label, own in job.config.prior_alternatives.items()}
+    others["default priors"] = candidate.model_copy(update={"priors": Priors()})
+    variants = {MAIN_ANALYSIS: (job, job.model)}
+    for label, model in ((label, _rebuilt(job, settings)) for label, settings in others.items()):
+        if [prior.distribution for prior in model.priors] != [prior.distribution for prior in job.model.priors]:
+            variants[label] = job, model
+    if job.prepared.is_refitted and isinstance(job.compared.model, Regression):
+        variants["rows that all candidates share"] = job.compared, job.compared.model
     results = []
     for label in each(list(variants), "refit"):
-        settings, frame = variants[label]
-        model, fit = (job.model, job.fit) if label == MAIN_ANALYSIS else _refit(job, settings, frame)
-        averager = Averager(model, frame, model.rows(frame), job.prepared.followers, len(questions), job.threads)
-        effects = [] if fit.failed else estimate_effects(averager, questions, fit.draws, fit.settings.chains)[0]
-        results.append(Variant(label, len(frame), fit.failed, effects))
+        own, model = variants[label]
+        fit = own.fit if model is own.model else _fit(own, model)
+        results.append(Variant(label, len(own.frame), fit.failed, effects_of(own, model, fit)))
     return results

@@ -7,7 +7,8 @@ import pandas as pd
 
 from eightstep.answers.predictions import COLUMNS, predict
 from eightstep.arrays import INTERVAL, Array
-from eightstep.checks.binary import Classification, check_calibration
+from eightstep.checks.binary import Classification, check_calibration, is_binary, paired_auc
+from eightstep.checks.comparison import Accuracy
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.loo import Scores, leave_one_out, with_refits
 from eightstep.checks.patterns import check_patterns
@@ -16,7 +17,7 @@ from eightstep.checks.residuals import FALSE_ALARM_RATE, Residuals, check_distri
 from eightstep.checks.uniformity import Uniformity
 from eightstep.model.regression import Regression
 from eightstep.model.rows import evenly
-from eightstep.runtime.blocks import generator
+from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv
 from eightstep.steps.job import Job
 from eightstep.wording import counted
@@ -31,6 +32,8 @@ class PredictiveCheck:
     coverage: float
     half_width: float
     """Of the 95% predictive interval, for the median row."""
+    accuracy: Accuracy | None
+    """By leave-one-out, where that is reliable."""
     classification: Classification | None
     findings: list[Finding]
 
@@ -47,26 +50,18 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         return None
     model, rows, scores = job.model, job.rows, job.result("score_rows")
     rng = generator(job.fit.settings.seed, "residuals")
-    residuals, replicates = Residuals.of(scores, model.discrete, rng), replicate(model, rows, job.fit, job.threads)
+    binary, residuals = is_binary(model, rows, job.fit), Residuals.of(scores, model.discrete, rng)
+    replicates = replicate(model, rows, job.fit, binary, job.threads)
     uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
-    binary = model.discrete and bool(np.isin(rows.y, [0, 1]).all()) and scores.mean.max() <= 1
     # Without the groups' effects, which have seen the row itself and would tilt its residual.
     eta = rows.design @ job.fit.draws.coefficients.mean(axis=1) + rows.offset if isinstance(model, Regression) else None
     findings = check_replicates(model, replicates, rows.y)
     findings += check_patterns(model, job.frame, rows, residuals, eta, binary)
     classification = None
     if binary:
-        pattern = (
-            job.frame.groupby(model.columns[1:], observed=True).ngroup().to_numpy()
-            if model.columns[1:]
-            else np.zeros(len(rows))
-        )
-        classification = Classification.of(
-            rows.y,
-            scores.mean,
-            pd.Series(scores.mean).groupby(pattern).transform("mean").to_numpy() if eta is None else eta,
-            pattern,
-        )
+        risks = _risks(job)
+        auc = paired_auc(model, rows, job.fit, risks)
+        classification = Classification.of(rows.y, scores.mean, risks if eta is None else eta, auc)
         findings.append(check_calibration(classification))
     else:
         findings += check_distribution(model, residuals, uniformity, rows.y)
@@ -79,9 +74,19 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         scores.mean if eta is None else eta,
         residuals.coverage(0.95),
         half_width,
+        None if scores.unreliable else Accuracy.of(rows.y, scores.mean),
         classification,
         findings,
     )
+
+
+def _risks(job: Job) -> Array:
+    """Each row's fitted probability of the event."""
+    rows, draws = job.rows, job.fit.draws.thinned(100)
+    parts = in_blocks(
+        lambda part: np.exp(job.model.predictive(rows[part], draws).log_density()).mean(axis=1), len(rows), len(draws)
+    )
+    return np.where(rows.y == 1, np.concatenate(parts), 1 - np.concatenate(parts)).round(12)
 
 
 def predict_rows(job: Job) -> list[Finding]:

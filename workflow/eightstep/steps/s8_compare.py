@@ -3,21 +3,51 @@
 import numpy as np
 import pandas as pd
 
+from eightstep.answers.effects import Effect
 from eightstep.arrays import Array
-from eightstep.checks.comparison import COLUMNS, Accuracy, Comparison, about_as_good, compare
+from eightstep.checks.comparison import COLUMNS, Accuracy, Comparison, compare, standings
 from eightstep.checks.findings import Finding
 from eightstep.checks.holdout import CrossValidated, can_hold_out, fold_of_units
 from eightstep.checks.holdout import cross_validate as score_folds
 from eightstep.checks.loo import MOST_REFITS, Scores, check_pareto_k
 from eightstep.checks.patterns import check_omitted_groups
 from eightstep.checks.residuals import Residuals
+from eightstep.engine.fitting import Fit, fit_model
+from eightstep.model.regression import Regression
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv, write_text
 from eightstep.steps.job import Job
+from eightstep.steps.s6_posterior import effects_of
+from eightstep.steps.s7_predictive_check import score_rows
+
+_NOT_REFITTED = Finding(
+    8,
+    "cross_validation",
+    "warn",
+    "This model is not ranked: its fit to the rows that all candidates share did not converge.",
+    "Simplify the model, or leave out the candidate whose missing values cost most rows.",
+)
+
+
+def fit_shared(job: Job) -> Fit:
+    return fit_model(job.compared.model, job.compared.rows, job.prepared.candidate.sampler, job.threads)
+
+
+def score_shared(job: Job) -> Scores | None:
+    return score_rows(job.compared)
+
+
+def answer_shared(job: Job) -> list[Effect]:
+    own = job.compared
+    return effects_of(own, own.model, own.fit) if isinstance(own.model, Regression) else []
+
+
+def _fitted(job: Job) -> list[str]:
+    return [name for name in job.config.models if job.of(name).result("score_rows")]
 
 
 def _scores(job: Job) -> dict[str, Scores]:
-    return {name: scores for name in job.config.models if (scores := job.of(name).result("score_rows"))}
+    return {name: scores for name in _fitted(job) if (scores := job.of(name).compared.result("score_rows"))}
 
 
 def _to_cross_validate(job: Job, scores: dict[str, Scores]) -> list[str]:
@@ -31,10 +61,11 @@ def choose_validation(job: Job) -> None:
 
 def _unit_of_row(job: Job) -> Array:
     group = job.config.compare.group
-    return pd.factorize(job.frame[group])[0] if group else np.arange(len(job.frame))
+    return pd.factorize(job.all_columns[group])[0] if group else np.arange(len(job.frame))
 
 
 def cross_validate(job: Job) -> CrossValidated | None:
+    job = job.compared
     units = _unit_of_row(job)
     folds = fold_of_units(units.max() + 1, job.config.sampler.seed)
     return score_folds(job.model, job.rows, units, folds, job.prepared.candidate.sampler, job.threads)
@@ -63,14 +94,15 @@ def compare_models(job: Job) -> Comparison:
     table = pd.concat(tables.values(), ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
     write_csv(job.layout.root / "comparison.csv", table)
 
-    findings, y = {}, np.empty(0)
+    findings = {name: [_NOT_REFITTED] for name in _fitted(job) if name not in scores}
+    frame, y = job.of(job.config.primary_model).compared.all_columns[job.analysis.columns], np.empty(0)
     for name, own in scores.items():
-        model = job.of(name).model
-        y = y if len(y) else model.rows(job.frame).y
+        model = job.of(name).compared.model
+        y = y if len(y) else model.rows(frame).y
         signal = Residuals.of(own, model.discrete, generator(0, "unused")).signal
         findings[name] = [
             check_pareto_k(own, name in held_out),
-            *check_omitted_groups(model, job.frame, job.analysis.identifiers, signal),
+            *check_omitted_groups(model, frame, job.analysis.groups, signal),
         ]
         if (wanted or job.config.compare.group) and name not in held_out:
             findings[name].append(_not_cross_validated(name in wanted))
@@ -79,7 +111,7 @@ def compare_models(job: Job) -> Comparison:
     return Comparison(
         table,
         criterion,
-        about_as_good(tables[criterion]) if tables else [],
+        standings(tables[criterion]) if tables else {},
         max((result.folds for result in held_out.values()), default=0),
         {name: Accuracy.of(y, mean) for name, mean in predicted.items()},
         {name: own.pareto_k.astype(np.float32) for name, own in scores.items()},

@@ -1,0 +1,100 @@
+"""Widening the default priors that would overrule the data.
+
+A prior scaled to a column's sd is too narrow for a very skewed predictor, for nearly collinear ones, and for a
+huge effect. The Laplace approximation shows by how much a flat prior would move the posterior.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from eightstep.arrays import Array
+from eightstep.config import Candidate, Priors
+from eightstep.engine.laplace import Approximation, approximate
+from eightstep.engine.problem import Problem
+from eightstep.model.blueprint import Blueprint
+from eightstep.model.building import build_regression
+from eightstep.model.links import LOGIT
+from eightstep.model.regression import Regression
+from eightstep.model.rows import Rows
+from eightstep.model.separation import separating_direction
+
+LARGEST_SHIFT = 0.2
+"""In posterior sds, of any combination of the coefficients."""
+AMPLE = 20
+"""Rows or events per coefficient. With fewer, shrinkage is welcome, and the limit grows in proportion."""
+MOST_ROUNDS = 10
+MOST_PER_ROUND = 16
+
+
+def build_with_defaults(candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Regression:
+    """The widths are found under default priors alone, so that writing one prior changes no other."""
+    plain = build_regression(candidate.model_copy(update={"priors": Priors()}), frame, replace(blueprint, widths={}))
+    widths = _widths(plain, plain.rows(frame))
+    if not widths and candidate.priors == Priors():
+        return plain
+    return build_regression(candidate, frame, replace(blueprint, widths=widths))
+
+
+def _widths(model: Regression, rows: Rows) -> dict[str, float]:
+    names = [prior.parameter for part in model.linear_parts for prior in part.priors]
+    limit = LARGEST_SHIFT * max(1, AMPLE * max(1, len(names) - 1) / _cases(model, rows))
+    blocks = _blocks(model)
+    collinear = [
+        name in part.centring.collinear for part in model.linear_parts for name in part.design.names[part.kept]
+    ]
+    free, widths = ~np.isin(blocks, blocks[collinear]), np.ones(len(names))
+    problem = Problem.of(model, rows)
+    fitted = approximate(problem)
+    if model.discrete and (_factors(fitted, free, blocks, limit) > 1).any():
+        direction = separating_direction(model, rows)
+        if direction is not None:  # There a flat prior has no posterior to be near.
+            free &= ~np.isin(blocks, blocks[(np.abs(direction) > 1e-6) & (np.array(names) != "Intercept")])
+    for _ in range(MOST_ROUNDS):
+        factors = _factors(fitted, free, blocks, limit)
+        if (factors == 1).all():
+            break
+        widths *= factors
+        fitted = approximate(
+            replace(problem, prior_map=problem.prior_map / widths[:, None], prior_shift=problem.prior_shift / widths)
+        )
+    return {name: float(width) for name, width in zip(names, widths, strict=True) if width > 1}
+
+
+def _cases(model: Regression, rows: Rows) -> float:
+    if not model.discrete:
+        return len(rows)
+    others = (rows.trials - rows.y).sum() if model.family.link is LOGIT else len(rows)
+    return float(max(1, min(rows.y.sum(), others)))
+
+
+def _blocks(model: Regression) -> Array:
+    """Coefficients of the same predictors are widened together, so that their order and coding do not matter."""
+    numbers: dict[tuple[int, frozenset[str]], int] = {}
+    found = []
+    for place, part in enumerate(model.linear_parts):
+        pairs = zip(part.design.terms, part.centring.sources, strict=True)
+        keys = [(place, sources) for term, sources in pairs for _ in term.columns][part.kept]
+        found += [numbers.setdefault(key, len(numbers)) for key in keys]
+    return np.array(found)
+
+
+def _factors(fitted: Approximation, free: Array, blocks: Array, limit: float) -> Array:
+    """By how much to widen the free priors: the blocks that pull hardest are doubled until the pull is small."""
+    factors = np.ones(len(free))
+    # In units of its prior each coefficient has a prior precision of 1, and the data's is the rest.
+    root = fitted.problem.prior_map[free] @ linalg.block_diag(fitted.root, fitted.spread_root)
+    variances, axes = np.linalg.eigh(root @ root.T)
+    variances = variances.clip(1e-9, 1 - 1e-9)
+    from_data = axes * (1 / variances - 1) @ axes.T
+    under_flat = axes @ (axes.T @ fitted.prior_scores()[free] / (1 - variances))
+    while factors.max() < MOST_PER_ROUND:
+        pull, wider = under_flat / factors[free], factors[free]
+        squared_shifts = pull * np.linalg.solve(from_data * np.outer(wider, wider) + np.eye(len(pull)), pull)
+        if not squared_shifts.sum() > limit**2:
+            break
+        by_block = np.bincount(blocks[free], squared_shifts)
+        factors[np.isin(blocks, np.flatnonzero(by_block >= by_block.max() / 2))] *= 2
+    return factors

@@ -1,0 +1,19 @@
+"""What a model is built from, beside its settings and its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from eightstep.data.lineage import Lineage
+from eightstep.data.mask import Mask
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    lineage: Lineage
+    mask: Mask
+    declared: frozenset[str]
+    """The columns in data.levels."""
+    measured: frozenset[str]
+    """The derived columns that have a unit."""
+    widths: Mapping[str, float] = field(default_factory=dict)
+    """By parameter, the factor by which its default prior is widened so as not to overrule the data."""

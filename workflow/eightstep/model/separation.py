@@ -1,0 +1,29 @@
+"""Whether some predictors give a discrete outcome perfectly, so that the likelihood has no maximum."""
+
+import numpy as np
+from scipy.optimize import linprog
+
+from eightstep.arrays import Array
+from eightstep.model.links import LOGIT
+from eightstep.model.regression import Regression
+from eightstep.model.rows import Rows, evenly
+
+
+def separating_direction(model: Regression, rows: Rows) -> Array | None:
+    """In the centred basis, coefficients along which the likelihood never falls."""
+    side = np.where(rows.y == 0, -1.0, (rows.y == rows.trials) * (model.family.link is LOGIT))
+    sample = evenly(len(rows), 1000)
+    direction = _separating(rows.design[sample], side[sample])
+    is_settled = direction is None and np.linalg.matrix_rank(rows.design[sample]) == rows.design.shape[1]
+    return direction if len(rows) <= 1000 or is_settled else _separating(rows.design, side)
+
+
+def _separating(design: Array, side: Array) -> Array | None:
+    """By linear programming (Konis 2007)."""
+    distinct = np.unique(np.column_stack([design, side]), axis=0)
+    design, side = distinct[:, :-1], distinct[:, -1]
+    pushed, pinned = design[side != 0] * side[side != 0, None], design[side == 0]
+    if not len(pushed) or (len(pinned) and np.linalg.matrix_rank(pinned) == design.shape[1]):
+        return None
+    best = linprog(-pushed.sum(axis=0), -pushed, np.zeros(len(pushed)), pinned, np.zeros(len(pinned)), bounds=(-1, 1))
+    return best.x if best.success and (pushed @ best.x).max() > 1e-4 else None

@@ -1,0 +1,99 @@
+"""Each candidate on its own complete rows, and as it is compared with the others on the rows that all share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from eightstep.answers.question import Question
+from eightstep.answers.questions import Asked, ask, between_quartiles
+from eightstep.answers.scenarios import Scenarios
+from eightstep.arrays import Array
+from eightstep.config import Candidate, Config
+from eightstep.data.lineage import Lineage
+from eightstep.data.mask import Mask
+from eightstep.data.rows import only_rows, usable_rows
+from eightstep.data.syntax import is_date_call
+from eightstep.data.table import Table
+from eightstep.engine.default_widths import build_with_defaults
+from eightstep.engine.programs import read_user_program
+from eightstep.errors import located
+from eightstep.model.blueprint import Blueprint
+from eightstep.model.building import formula_columns
+from eightstep.model.regression import Regression
+from eightstep.model.user_program import Signature, build_user_program, program_columns
+from eightstep.runtime.inputs import resolve
+from eightstep.steps.job import Prepared
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What one candidate takes from the table."""
+
+    candidate: Candidate
+    columns: list[str]
+    """The outcome is the first."""
+    lineage: Lineage
+    frame: pd.DataFrame
+    program: tuple[str, Signature] | None
+
+    @classmethod
+    def of(cls, candidate: Candidate, config: Config, base: Path, table: Table, outcome: str) -> "Needs":
+        columns, program = [outcome, *formula_columns(candidate)], None
+        if candidate.stan:
+            with located(candidate.stan):
+                program = read_user_program(resolve(base, candidate.stan))
+                columns += program_columns(program[1], table.names)
+        contrasted = [name for contrast in config.contrasts.values() for name in (contrast.of, *contrast.at)]
+        asked = [name for name in (*(config.focus or []), *contrasted) if name in table.names or is_date_call(name)]
+        return cls(candidate, list(dict.fromkeys(columns)), *Lineage.of(table, columns + asked), program)
+
+    @property
+    def rows(self) -> Array:
+        return usable_rows(self.frame[self.columns], self.columns[0], [*filter(None, [self.candidate.trials])])
+
+    def prepared(self, config: Config, mask: Mask, kept: Array) -> Prepared:
+        frame, data = only_rows(self.frame, kept), config.data
+        if self.program:
+            program = build_user_program(self.candidate, *self.program, self.columns[0], frame, data)
+            return Prepared(self.candidate, program, list(frame), kept, Asked([], [], {}))
+        measured = frozenset(data.units).intersection(self.lineage.steps)
+        model = build_with_defaults(
+            self.candidate, frame, Blueprint(self.lineage, mask, frozenset(data.levels), measured)
+        )
+        return Prepared(self.candidate, model, list(frame), kept, ask(Scenarios(model, frame), config))
+
+
+def prepare_candidates(config: Config, needs: Mapping[str, Needs], mask: Mask, shared: Array) -> dict[str, Prepared]:
+    models = {}
+    for name, need in needs.items():
+        with located(f"models.{name}"):
+            models[name] = need.prepared(config, mask, need.rows)
+    moves = _common_moves(needs, {config.primary_model: models[config.primary_model]} | models)
+    for name, own in models.items():
+        compared = own
+        if (own.kept != shared).any():
+            with located(f"models.{name}, on the {shared.sum():,} rows that all candidates share"):
+                compared = needs[name].prepared(config, mask, shared)
+        differs = any(compared.asked.overall(predictor) != moves.get(predictor, []) for predictor in own.asked.focus)
+        if differs and isinstance(compared.model, Regression):
+            scenarios = Scenarios(compared.model, compared.frame(needs[name].frame))
+            compared = replace(compared, asked=ask(scenarios, config, moves))
+        if compared is not own:
+            models[name] = replace(own, for_comparison=compared)
+    return models
+
+
+def _common_moves(needs: Mapping[str, Needs], models: Mapping[str, Prepared]) -> dict[str, Sequence[Question]]:
+    """For each predictor, comparisons that suit all candidates: a step suits only a line, but two values suit any."""
+    moves: dict[str, Sequence[Question]] = {}
+    for name, own in models.items():
+        for predictor in (predictor for predictor in own.asked.focus if predictor not in moves):
+            choices = [found for other in models.values() if (found := other.asked.overall(predictor))]
+            suitable = [found for found in choices if found[0].end is not None or all(found == c for c in choices)]
+            if suitable:
+                moves[predictor] = suitable[0]
+            elif choices and isinstance(own.model, Regression):
+                moves[predictor] = [between_quartiles(Scenarios(own.model, own.frame(needs[name].frame)), predictor)]
+    return moves

@@ -1,0 +1,52 @@
+"""Settings that are valid, and yet change nothing."""
+
+from collections.abc import Iterable, Mapping
+
+from eightstep.checks.findings import Finding, verdict
+from eightstep.config import Config, Priors
+from eightstep.data.lineage import OVERWRITTEN
+from eightstep.data.syntax import parse
+from eightstep.model.regression import Regression
+from eightstep.steps.job import Prepared
+from eightstep.wording import joined
+
+
+def check_unused(config: Config, models: Mapping[str, Prepared], variables: list[str]) -> Finding:
+    regressions = {name: own.model for name, own in models.items() if isinstance(own.model, Regression)}
+    everywhere = list(regressions.values())
+    sections = [("priors", config.priors, everywhere)]
+    sections += [(f"prior_alternatives.{name}", own, everywhere) for name, own in config.prior_alternatives.items()]
+    sections += [(f"models.{name}.priors", config.models[name].priors, [model]) for name, model in regressions.items()]
+    idle = [f"{place}.{key}" for place, priors, among in sections for key in _idle_priors(priors, among)]
+    idle += [key for key in ("predict", "family") if key in config.model_fields_set and not regressions]
+    spare = _spare_columns(config, variables)
+    return verdict(
+        1,
+        "unused_settings",
+        bool(idle),
+        f"No model uses the columns of {joined(spare)}." if spare else "Every setting applies to some model.",
+        f"No model has what {joined(idle + spare)} would apply to.",
+        "Remove the setting, or check that the models are the ones that you meant.",
+    )
+
+
+def _idle_priors(priors: Priors, models: list[Regression]) -> list[str]:
+    applicable = {"terms"}
+    for model in models:
+        has = {
+            "intercept": model.formula.fixed.intercept,
+            "coefficients": model.formula.fixed.terms,
+            "group_sd": model.groups,
+            "correlation": any(group.correlation_prior for group in model.groups),
+        }
+        applicable |= {key for key, found in has.items() if found} | set(model.family.parameters)
+    return sorted(priors.model_fields_set - applicable)
+
+
+def _spare_columns(config: Config, variables: list[str]) -> list[str]:
+    data, used = config.data, {name.removesuffix(OVERWRITTEN) for name in variables}
+    used.update(parse(data.where).columns if data.where else [])
+    for name in reversed(data.derive):
+        used.update(parse(data.derive[name]).columns if name in used else [])
+    named: dict[str, Iterable[str]] = {"derive": data.derive, "levels": data.levels, "units": data.units}
+    return [f"data.{key}.{name}" for key, names in named.items() for name in names if name not in used]
