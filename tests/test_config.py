@@ -35,6 +35,26 @@ def load(tmp_path):
         ("models: {a: y ~ x}", "data: this key is required"),
         ("data: {path: t.csv}\nmodels: {a: {family: poisson}}", "models.a: a model needs 'formula' or 'stan'"),
         ("", "must be a map"),
+        *(
+            (f"data:\n  path: t.csv\n  {entry}\nmodels: {{a: y ~ x}}", f"line 3: YAML takes .*{sign}.*in quotes")
+            for entry, sign in [
+                ("where: ! gone", "tag"),
+                ("where: !gone", "tag"),
+                ("where: !is_missing(x)", "tag"),
+                ("derive: {stays: !!gone }", "tag"),
+                ("sheet: &more data", "anchor"),
+                ("sheet: Run #2", "comment"),
+                ("missing: #VOID", "comment"),
+            ]
+        ),
+        (SMALLEST + "title: Predicting # of falls", "line 3: .*comment"),
+        (SMALLEST + "sampler: {<<: fast}", "'<<' takes a map"),
+        (SMALLEST + "focus: &loop [*loop]", "aliases"),
+        (
+            SMALLEST + "k0: &k0 [a]\n" + "".join(f"k{j + 1}: &k{j + 1} [{f'*k{j}, ' * 10}]\n" for j in range(12)),
+            "aliases stand for more than",
+        ),
+        (SMALLEST + "focus: " + "[" * 2000 + "]" * 2000, "nested more than"),
         *((SMALLEST.replace("a: y", f"'{name}': y"), "cannot name a model's folder") for name in ("../a", "/a", "..")),
     ],
 )
@@ -46,6 +66,21 @@ def test_a_wrong_config_names_its_key(load, text, message):
 def test_levels_stay_as_they_were_typed(load):
     config = load("data: {path: t.csv, levels: {x: {010: no, 1.10: on}}}\nmodels: {a: y ~ x}")
     assert config.data.levels == {"x": {"010": "no", "1.10": "on"}}
+
+
+def test_quoted_signs_and_plain_comments_are_read(load):
+    config = load("title: 'Run #2' #draft\ndata:\n  path: t.csv #new\n  where: '!gone' # a note\nmodels: {a: y ~ x}")
+    assert (config.title, config.data.path, config.data.where) == ("Run #2", "t.csv", "!gone")
+
+
+def test_of_several_merged_maps_the_first_wins(load):
+    models = load(
+        "data: {path: t.csv}\nmodels:\n"
+        "  a: &a {formula: &f y ~ x}\n  b: &b {formula: y ~ 1, family: gamma, spread: z}\n"
+        "  c: {<<: [*a, *b], family: student_t}\n  d: *f"
+    ).models
+    assert (models["c"].formula, models["c"].family, models["c"].spread) == ("y ~ x", "student_t", "z")
+    assert models["d"].formula == "y ~ x"
 
 
 def test_a_model_overrides_priors_and_sampler_key_by_key(load):
