@@ -15,6 +15,7 @@ dependencies:
       - arviz-stats==1.3.3
       - ast-serialize==0.13.1
       - attrs==26.2.0
+      - beautifulsoup4==4.15.0
       - black==26.12.0
       - build==1.6.1
       - certifi==2026.10.19.post1
@@ -101,6 +102,7 @@ dependencies:
       - snakemake-interface-scheduler-plugins==2.0.2
       - snakemake-interface-storage-plugins==4.4.1
       - sortedcontainers==2.4.0
+      - soupsieve==4.1.6
       - sqlalchemy==2.0.59
       - sqlmodel==0.0.37
       - stanio==0.5.1

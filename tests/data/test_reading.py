@@ -94,6 +94,17 @@ def test_the_encoding_can_be_named(read):
     assert read("město,x\nPlzeň,1\n".encode("cp1250"), ["město"], encoding="cp1250") == {"město": ["Plzeň"]}
 
 
+@pytest.mark.parametrize("level", ["β-agonist", "≥65", "µg", "Ö", "对照"])
+def test_utf8_with_one_rare_sign_is_utf8(read, level):
+    content = "arm,x\n" + f"{level},1.5\nplacebo,2.5\n" * 150
+    assert read(content, ["arm"])["arm"][:2] == [level, "placebo"]
+
+
+def test_another_encoding_is_not_guessed(read):
+    with pytest.raises(UserError, match="data.encoding"):
+        read("město,x\nŤuhýk,1\n".encode("cp1250"))
+
+
 def test_a_numeric_code_for_missing_matches_any_spelling(read):
     assert read("x,z\n-99,1\n-99.0,1\n2,1\n", ["x"], missing=["-99"]) == {"x": [None, None, 2]}
 

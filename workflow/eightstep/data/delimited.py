@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from eightstep.data.grid import HEADER_SEARCH_ROWS, Grid, frame_of_rows, header_row, under_header
 from eightstep.errors import UserError
@@ -45,11 +45,14 @@ def _decode(content: bytes, encoding: str | None) -> str:
             return content.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise UserError(f"data.encoding: {error}") from None
-    # The threshold is lifted because tables of symbols look like noise beside prose.
-    best = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
-    if best is None or "\0" in str(best):
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, is_guess = (
+        decoded.unicode_markup or "",
+        not str(decoded.original_encoding).startswith(("utf", "windows-1252")),
+    )
+    if text and (is_guess or decoded.contains_replacement_characters or "\0" in text):
         raise UserError("it is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding in data.encoding.")
-    return str(best)
+    return text
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
