@@ -13,6 +13,7 @@ from eightstep.errors import UserError
 CLEAN = "größe,dose,arm\n1.5,10,None\n2.25,,café\n-0.5,1200,None\n3,40,café\n"
 EXPECTED = {"größe": [1.5, 2.25, -0.5, 3], "dose": [10, None, 1200, 40], "arm": ["None", "café", "None", "café"]}
 ROWS = CLEAN.splitlines()
+SPACES = CLEAN.replace(",,", ",NA,").replace(",", " ")
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
 
@@ -33,6 +34,12 @@ SAVED = {
     "carriage returns": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
     "whitespace": CLEAN.replace(",,", ",NA,").replace(",", "   "),
+    "long title over spaces": "Growth of the plants in the second trial\n\n" + SPACES,
+    "title as wide as spaces": "Trial of 2020\n\n" + SPACES,
+    "short title over spaces": "Second trial\n" + SPACES,
+    "title as wide as tabs": "The second trial\n" + CLEAN.replace(",", "\t"),
+    "tabs after some cells": SPACES.replace(" None", ' \t"None"').replace(" café", " \tcafé"),
+    "tabs that align": SPACES.replace(" ", "\t").replace("3\t", "3\t\t"),
     "semicolons": SEMICOLONS,
     "quoted decimal commas": CLEAN.replace("1.5", '"1,5"').replace("2.25", '"2,25"').replace("-0.5", '"-0,5"'),
     "thousands": CLEAN.replace("1200", '"1,200"'),

@@ -5,14 +5,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from eightstep.data.grid import HEADER_SEARCH_ROWS, Grid, frame_of_rows, header_row, under_header
+from eightstep.data.grid import HEADER_SEARCH_ROWS, Grid, frame_of_rows, has_numbers, header_row, under_header
 from eightstep.errors import UserError
 
 _DELIMITERS = "\t;,| "
@@ -21,7 +21,8 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 def read_delimited(path: Path, encoding: str | None) -> Grid:
     text = _decode(path.read_bytes(), encoding)
-    delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:2_000_000], candidate))
+    sample = text[:2_000_000]
+    delimiter = _delimiter(sample)
     widths: list[int] = []
 
     def measured_rows() -> Iterator[list[str]]:
@@ -36,7 +37,8 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
         frame = frame_of_rows(measured_rows())
     except csv.Error as error:
         raise UserError(f"row {len(widths) + 1} has a quotation mark that is not closed properly ({error})") from None
-    return Grid(_lined_up(frame, pd.Series(widths, frame.index)), delimiter)
+    header = (delimiter == " " and _spaced_header(_top_rows(sample, " "))) or header_row(frame)
+    return Grid(_lined_up(frame, header, pd.Series(widths, frame.index)), delimiter)
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
@@ -62,13 +64,46 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
+def _top_rows(sample: str, delimiter: str) -> dict[int, list[str]]:
+    """The first rows that are not empty, by number; none if their quotation marks make no sense."""
+    try:
+        filled = ((number, row) for number, row in enumerate(_rows(sample, delimiter), 1) if any(row))
+        return dict(islice(filled, HEADER_SEARCH_ROWS))
+    except csv.Error:
+        return {}
+
+
+def _delimiter(sample: str) -> str:
+    best = max(_DELIMITERS, key=lambda candidate: _regularity(sample, candidate))
+    return " " if best == "\t" and _tabs_only_align(sample) else best
+
+
+def _tabs_only_align(sample: str) -> bool:
+    """Whether any white space gives a whole table, where tabs alone give ragged rows or no header."""
+    spaced, tabbed = _top_rows(sample, " "), [row for row in _top_rows(sample, "\t").values() if len(row) > 1]
+    header = _spaced_header(spaced)
+    if not header or not tabbed or len({len(row) for number, row in spaced.items() if number >= header}) > 1:
+        return False
+    return len({len(row) for row in tabbed}) > 1 or has_numbers(" ".join(tabbed[0]).split())
+
+
+def _spaced_header(rows: dict[int, list[str]]) -> int | None:
+    """Spaces split a title into cells too, so the header is known by being as wide as the rows under it."""
+    width = Counter(map(len, rows.values())).most_common(1)[0][0] if rows else 0
+    for (number, row), (next_number, below) in pairwise(rows.items()):
+        adjoins = len(row) == width and next_number == number + 1
+        # R's row names have no header cell.
+        if len(below) == width and (adjoins or (len(row) in (width, width - 1) and has_numbers(below))):
+            return None if has_numbers(row) else number
+    return None
+
+
 def _regularity(sample: str, delimiter: str) -> float:
     """The share of rows with the commonest width; spaces split prose too, so they come last."""
-    try:
-        widths = [len(row) for row in islice(filter(any, _rows(sample, delimiter)), HEADER_SEARCH_ROWS)]
-    except csv.Error:
+    widths = [len(row) for row in _top_rows(sample, delimiter).values()]
+    if not widths:
         return -1
-    width, count = Counter(widths).most_common(1)[0] if widths else (0, 0)
+    width, count = Counter(widths).most_common(1)[0]
     if width < 2:
         return 0.3 if delimiter == "," else 0
     header_fits = widths[0] > 1 or delimiter != ","
@@ -81,9 +116,8 @@ def _has_swallowed_a_row(row: list[str], delimiter: str) -> bool:
     return any(line.count(delimiter) >= max(1, len(row) - 1) for line in lines)
 
 
-def _lined_up(frame: pd.DataFrame, widths: pd.Series) -> pd.DataFrame:
+def _lined_up(frame: pd.DataFrame, header: int, widths: pd.Series) -> pd.DataFrame:
     """A lost or extra delimiter shifts cells into the wrong columns, so it is an error."""
-    header = header_row(frame)
     body = under_header(frame, header)
     named = int(np.flatnonzero(frame.loc[header] != "").max()) + 1
     given = widths[body.index]

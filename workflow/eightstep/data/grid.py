@@ -44,6 +44,10 @@ def column_name(cell: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(cell).split()))
 
 
+def has_numbers(row: Iterable[str]) -> bool:
+    return any(_NUMERIC.fullmatch(cell) for cell in row)
+
+
 def check_row_count(count: int) -> None:
     if count > MAX_ROWS:
         raise UserError(f"it has more than {MAX_ROWS:,} rows, which is the limit")
@@ -81,9 +85,8 @@ def header_row(frame: pd.DataFrame) -> int:
     if top.empty:
         raise UserError("it is empty")
     filled = (top != "").sum(axis=1).to_numpy()
-    has_numbers = top.map(lambda cell: bool(_NUMERIC.fullmatch(cell))).any(axis=1).to_numpy()
     wide = [row for row in range(len(top)) if filled[row] > filled.max() / 2] or [0]
-    first_data = next((row for row in wide[1:] if has_numbers[row]), wide[0] + 1)
+    first_data = next((row for row in wide[1:] if has_numbers(top.iloc[row])), wide[0] + 1)
     return int(top.index[filled[:first_data].argmax()])
 
 
