@@ -35,6 +35,7 @@ def load(tmp_path):
         ("models: {a: y ~ x}", "data: this key is required"),
         ("data: {path: t.csv}\nmodels: {a: {family: poisson}}", "models.a: a model needs 'formula' or 'stan'"),
         ("", "must be a map"),
+        (SMALLEST.replace("t.csv", "t.csv, missing: {x: {a: b}}"), "^data.missing: give a list of codes .* for all$"),
         *(
             (f"data:\n  path: t.csv\n  {entry}\nmodels: {{a: y ~ x}}", f"line 3: YAML takes .*{sign}.*in quotes")
             for entry, sign in [

@@ -1,7 +1,10 @@
 """Text files as people save them give the clean file's values, or a message that names the cause."""
 
+import re
+
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -73,6 +76,8 @@ def test_a_stray_entry_is_named_with_its_column_and_row(read, stray):
         read(content)
     assert f"column 'dose', row 4: '{stray}'" in str(caught.value)
     assert read(content, missing=[stray]) == EXPECTED
+    advised = yaml.safe_load(re.search("data.missing, as ({.*})", str(caught.value))[1])
+    assert advised == {"dose": [stray]}
 
 
 @pytest.mark.parametrize(
@@ -114,6 +119,27 @@ def test_another_encoding_is_not_guessed(read):
 
 def test_a_numeric_code_for_missing_matches_any_spelling(read):
     assert read("x,z\n-99,1\n-99.0,1\n2,1\n", ["x"], missing=["-99"]) == {"x": [None, None, 2]}
+
+
+def test_a_code_for_missing_applies_to_its_own_column(read):
+    content = "smoker,falls,age\n9,9,999\n1,2,9\n"
+    found = read(content, ["smoker", "falls", "age"], missing={"smoker": ["9"], "age": "999", "falls": []})
+    assert found == {"smoker": [None, 1], "falls": [9, 2], "age": [None, 9]}
+    assert read(content, ["smoker", "falls"], missing=["9"]) == {"smoker": [None, 1], "falls": [None, 2]}
+
+
+def test_a_code_for_missing_is_matched_under_the_columns_own_marks(read):
+    found = read("x;z\n9.000;1\n9.999;1\n9,0;1\n2,5;1\n", ["x"], missing={"x": ["9", "9999"]})
+    assert found == {"x": [9000, None, None, 2.5]}
+
+
+@pytest.mark.parametrize(
+    ("column", "message"), [("dosis", "no column 'dosis'. Did you mean 'dose'"), ("half", "'half' is derived")]
+)
+def test_codes_for_missing_need_a_column_of_the_file(read, column, message):
+    with pytest.raises(UserError, match=f"data.missing: .*{message}"):
+        read(CLEAN, missing={column: ["9"]}, derive={"half": "dose / 2"})
+    assert read(CLEAN, missing={"half": []}, derive={"half": "dose / 2"}) == EXPECTED
 
 
 def test_listed_levels_take_in_other_spellings(read):

@@ -48,13 +48,18 @@ class Data(Section):
     encoding: str | None = optional("The encoding of a text file, such as cp1250.")
     decimal: Literal[".", ","] | None = optional("The decimal mark, where the file does not show it.")
     date_format: str | None = optional("How dates are written, such as %d/%m/%Y.")
-    missing: Texts = Field(default=[], description="Further codes for a missing value.")
+    missing: Texts | dict[str, Texts] = Field(
+        default=[], description="Further codes for a missing value: a list for each column, or one for all."
+    )
     derive: dict[str, str] = Field(default={}, description="New columns, as expressions of earlier ones.")
     levels: dict[str, list[str] | dict[str, str]] = Field(
         default={}, description="A category's levels in order, or a map from code to level. The first is the reference."
     )
     where: str | None = optional("Keep only the rows for which this expression is true.")
     units: dict[str, str] = Field(default={}, description="Each column's unit, for labels and sentences.")
+
+    def missing_codes(self, column: str) -> list[str]:
+        return self.missing.get(column, []) if isinstance(self.missing, dict) else self.missing
 
 
 class Priors(Section):

@@ -129,13 +129,15 @@ def validate(given: Mapping[str, Any]) -> Config:
     try:
         return Config.model_validate(_as_text(given))
     except ValidationError as error:
-        raise UserError("\n".join(_describe(problem) for problem in error.errors())) from None
+        raise UserError("\n".join(dict.fromkeys(map(_describe, error.errors())))) from None
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
     message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "missing":
+    if key.startswith("data.missing"):  # Pydantic would fault the list and the map in turn.
+        key, message = "data.missing", "give a list of codes for each column, such as {age: [999]}, or one for all"
+    elif problem["type"] == "missing":
         message = "this key is required"
     elif problem["type"] == "model_type":
         message = "this must be a map of keys and values"

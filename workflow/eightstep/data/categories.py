@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
+from eightstep.data.missing import missing_advice
 from eightstep.data.numbers import as_number
 from eightstep.errors import UserError, listing
 
@@ -87,6 +88,6 @@ def recoded(labels: pd.Series, codes: Mapping[str, str]) -> pd.Series:
         if mapping[label] is None:
             raise UserError(
                 f"column '{labels.name}', row {(labels == label).idxmax()}: '{label}' is not among its "
-                f"data.levels ({listing(codes)}). Add it there, or to data.missing."
+                f"data.levels ({listing(codes)}). Add it there, or to {missing_advice(labels.name, label)}."
             )
     return labels.map(mapping).astype(pd.CategoricalDtype(levels))

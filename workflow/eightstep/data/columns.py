@@ -6,28 +6,10 @@ from eightstep.config import Data
 from eightstep.data.categories import as_labels, recoded, to_category, with_one_spelling
 from eightstep.data.dates import looks_like_dates, to_dates
 from eightstep.data.grid import Grid
-from eightstep.data.numbers import as_number, decimal_mark, is_number, to_numbers
+from eightstep.data.missing import is_placeholder, missing_advice, present, without_codes
+from eightstep.data.numbers import decimal_mark, is_number, to_numbers
 from eightstep.errors import UserError
 
-_MISSING = [
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "<na>",
-    ".",
-    "?",
-    "#n/a",
-    "#na",
-    "#null!",
-    "#div/0!",
-    "#value!",
-    "#num!",
-]
-# These can be real levels of a category.
-_MISSING_IF_NUMERIC = ["none", "missing", "unknown", "-", "--", "–", "—"]
 _NUMBER_WITH_AFFIX = r"[<>≤≥~$€£]?=? ?[-+]?[\d.,]+ ?[^\d\s]{0,8}"
 
 
@@ -39,10 +21,8 @@ def level_codes(settings: Data, name: str) -> dict[str, str]:
 def read_column(grid: Grid, name: str, settings: Data, labels_only: bool = False) -> pd.Series:
     """`labels_only` is for identifiers and declared categories, where 7 and 7b may stand together."""
     codes = {} if name in settings.derive else level_codes(settings, name)
-    cells = _present(grid.column(name), settings.missing, set(codes))
     labels = grid.value_labels.get(name, {})
-    if labels:
-        cells = cells[~cells.map(labels).isin(settings.missing)]
+    cells = present(grid.column(name), settings.missing_codes(name), labels, codes)
     if codes:
         values = recoded(_as_listed(grid, cells, settings, codes), codes)
     elif labels and cells.isin(list(labels)).all():
@@ -53,16 +33,6 @@ def read_column(grid: Grid, name: str, settings: Data, labels_only: bool = False
         values = _inferred(grid, cells, settings, labels_only)
         _refuse_labelled_codes(values, cells, labels)
     return values.reindex(grid.cells.index).rename(name)
-
-
-def _present(cells: pd.Series, missing: list[str], listed: set[str]) -> pd.Series:
-    absent = cells.str.lower().isin(_MISSING + [code.lower() for code in missing])
-    if numeric_codes := [number for code in missing if (number := as_number(code)) is not None]:
-        absent |= pd.to_numeric(cells.str.replace(r",(\d{1,2})$", r".\1", regex=True), errors="coerce").isin(
-            numeric_codes
-        )
-    cells = cells[~absent | cells.isin(list(listed))] if listed else cells[~absent]
-    return cells if cells.str.isascii().all() else cells.str.normalize("NFC")
 
 
 def _as_listed(grid: Grid, cells: pd.Series, settings: Data, codes: dict[str, str]) -> pd.Series:
@@ -76,13 +46,14 @@ def _as_listed(grid: Grid, cells: pd.Series, settings: Data, codes: dict[str, st
 
 
 def _numbers(grid: Grid, cells: pd.Series, settings: Data) -> pd.Series:
-    return to_numbers(cells, lambda: settings.decimal or decimal_mark(grid, cells))
+    values = to_numbers(cells, lambda: settings.decimal or decimal_mark(grid, cells))
+    return without_codes(values, settings.missing_codes(str(cells.name)))
 
 
 def _inferred(grid: Grid, cells: pd.Series, settings: Data, labels_only: bool) -> pd.Series:
     numeric = is_number(cells)
     if not numeric.all():
-        placeholder = cells.str.lower().isin(_MISSING_IF_NUMERIC)
+        placeholder = is_placeholder(cells)
         if not labels_only and looks_like_dates(cells[~placeholder], settings.date_format):
             return to_dates(cells[~placeholder], settings.date_format)
         if not (numeric.any() and (numeric | placeholder).all()):
@@ -107,7 +78,8 @@ def _inferred(grid: Grid, cells: pd.Series, settings: Data, labels_only: bool) -
     if (infinite := values.abs() == float("inf")).any():
         row = infinite.idxmax()
         raise UserError(
-            f"column '{cells.name}', row {row}: '{cells[row]}' is infinite. Mend it, or list it in data.missing."
+            f"column '{cells.name}', row {row}: '{cells[row]}' is infinite. "
+            f"Mend it, or list it in {missing_advice(cells.name, cells[row])}."
         )
     return values
 
@@ -118,7 +90,8 @@ def _refuse_strays(cells: pd.Series, numeric: pd.Series) -> None:
         row = numeric.idxmin()
         raise UserError(
             f"column '{cells.name}', row {row}: '{cells[row]}' is not a number, in a column that has numbers. "
-            "Mend it, list it in data.missing, or list the column's levels in data.levels if it is a category."
+            f"Mend it, list it in {missing_advice(cells.name, cells[row])}, "
+            "or list the column's levels in data.levels if it is a category."
         )
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from eightstep.data.missing import missing_advice
 from eightstep.errors import UserError
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -41,7 +42,7 @@ def to_dates(cells: pd.Series, date_format: str | None) -> pd.Series:
         row = max(readings, key=pd.Series.count).isna().idxmax() if readings else cells.index[0]
         raise UserError(
             f"column '{cells.name}', row {row}: cannot read '{cells[row]}' as a date. Mend it, list it in "
-            "data.missing, or give the column's format in data.date_format, such as '%d/%m/%y'."
+            f"{missing_advice(cells.name, cells[row])}, or give its format in data.date_format, such as '%d/%m/%y'."
         )
     dates = complete[0]
     for other in [] if date_format else complete[1:]:

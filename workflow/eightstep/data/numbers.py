@@ -21,6 +21,11 @@ def is_number(cells: pd.Series, marks: str = ".,") -> pd.Series:
     return cells.str.fullmatch("|".join(f"(?:{_pattern(mark)})" for mark in marks))
 
 
+def is_ambiguous(cells: pd.Series) -> pd.Series:
+    """Numbers such as 1,500, which have a different value under each mark."""
+    return cells.str.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}(?:[eE][-+]?\d+)?")
+
+
 def _convert(cells: pd.Series, mark: str) -> pd.Series:
     if cells.str.contains(f"[,−{_OTHER[mark]}{_SPACERS}]").any():
         cells = (

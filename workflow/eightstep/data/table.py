@@ -22,6 +22,16 @@ class Table:
         self.learned = {} if learned is None else learned
         self.names = list(dict.fromkeys([*grid.cells.columns, *settings.derive]))
         self._read: dict[tuple[str, bool], pd.Series] = {}
+        self._check_missing_codes()
+
+    def _check_missing_codes(self) -> None:
+        for name, codes in self.settings.missing.items() if isinstance(self.settings.missing, dict) else ():
+            if name not in self.names and not is_date_call(name):
+                raise UserError(f"data.missing: {unknown_column(name, self.names)}")
+            if codes and name not in self.grid.cells:
+                raise UserError(
+                    f"data.missing: '{name}' is derived. List the codes of the columns that it is made from."
+                )
 
     def frame(self, names: Iterable[str]) -> pd.DataFrame:
         return pd.DataFrame({name: self.column(name) for name in names}, self.grid.cells.index)
