@@ -8,9 +8,18 @@ from eightstep.data.dates import looks_like_dates, to_dates
 from eightstep.data.grid import Grid
 from eightstep.data.missing import is_placeholder, missing_advice, present, without_codes
 from eightstep.data.numbers import decimal_mark, is_number, to_numbers
-from eightstep.errors import UserError
+from eightstep.data.value_labels import codes_for_missing, unlabelled_levels
+from eightstep.errors import UserError, listing
 
 _NUMBER_WITH_AFFIX = r"[<>≤≥~$€£]?=? ?[-+]?[\d.,]+ ?[^\d\s]{0,8}"
+
+
+class MissingCodeError(UserError):
+    """Codes that may stand for a missing value, and that data.missing would take."""
+
+    def __init__(self, message: str, column: str, codes: list[str]) -> None:
+        super().__init__(message)
+        self.column, self.codes = column, codes
 
 
 def level_codes(settings: Data, name: str) -> dict[str, str]:
@@ -31,7 +40,9 @@ def read_column(grid: Grid, name: str, settings: Data, labels_only: bool = False
         values = to_category(with_one_spelling(cells), grid.stored_levels[name])
     else:
         values = _inferred(grid, cells, settings, labels_only)
-        _refuse_labelled_codes(values, cells, labels)
+        if labels and values.dtype.kind == "f":
+            _refuse_unlabelled_levels(values, labels, settings)
+            refuse_labelled_codes(values, labels, settings, scale=values)
     return values.reindex(grid.cells.index).rename(name)
 
 
@@ -95,15 +106,34 @@ def _refuse_strays(cells: pd.Series, numeric: pd.Series) -> None:
         )
 
 
-def _refuse_labelled_codes(values: pd.Series, cells: pd.Series, labels: dict[str, str]) -> None:
-    """A labelled end of a scale is a number; a labelled 99 far from the rest is a code for something else."""
-    if not labels or values.dtype.kind != "f":
-        return
-    labelled = cells[values.index].isin(list(labels))
-    apart = labelled & ~values.between(values[~labelled].min() - 1, values[~labelled].max() + 1)
-    if apart.any():
-        code = cells[apart.idxmax()]
-        raise UserError(
-            f"column '{cells.name}', row {apart.idxmax()}: {code} is labelled '{labels[code]}' among plain numbers. "
-            "List it in data.missing, or list the column's levels in data.levels."
+def _is_checked(settings: Data, name: str) -> bool:
+    return isinstance(settings.missing, dict) and settings.missing.get(name) == []
+
+
+def _refuse_unlabelled_levels(values: pd.Series, labels: dict[str, str], settings: Data) -> None:
+    name = str(values.name)
+    if not _is_checked(settings, name) and (plain := unlabelled_levels(values, labels)):
+        codes = list(as_labels(pd.Series(plain)))
+        raise MissingCodeError(
+            f"column '{name}', row {(values == plain[0]).idxmax()}: {codes[0]} has no label, where most rows have one "
+            f"({listing(labels.values(), 4)}). List it in {missing_advice(name, *codes)}, or all codes in "
+            f"data.levels. If the column holds numbers, say so in {missing_advice(name)}.",
+            name,
+            codes,
+        )
+
+
+def refuse_labelled_codes(values: pd.Series, labels: dict[str, str], settings: Data, scale: pd.Series) -> None:
+    """A labelled end of a scale is a number; -1 for "refused", or a labelled 99 far from the rest, is not."""
+    name, used = str(values.name), set(values.unique())
+    suspects = codes_for_missing(scale, labels, _is_checked(settings, name))
+    if codes := [code for code in suspects if float(code) in used]:
+        may_be_real = not set(codes) & set(codes_for_missing(scale, labels, is_checked=True))
+        raise MissingCodeError(
+            f"column '{name}', row {(values == float(codes[0])).idxmax()}: "
+            + ", ".join(f"{code} is labelled '{labels[code]}'" for code in codes)
+            + f" among plain numbers. List that in {missing_advice(name, *codes)}, or all codes in data.levels."
+            + f" If it is a real value, say so in {missing_advice(name)}." * may_be_real,
+            name,
+            codes,
         )
