@@ -1,6 +1,7 @@
 import datetime
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
@@ -24,6 +25,14 @@ WRITERS = {
     "dta": pyreadstat.write_dta,
     "xpt": pyreadstat.write_xport,
 }
+
+
+def workbook_of(folder, *rows):
+    workbook = openpyxl.Workbook()
+    for row in rows:
+        workbook.active.append(row)
+    workbook.save(folder / "table.xlsx")
+    return folder / "table.xlsx"
 
 
 def table_of(path, sheet=None, **data):
@@ -71,3 +80,14 @@ def test_a_damaged_file_is_named(tmp_path, suffix):
     (path := tmp_path / f"table.{suffix}").write_text("x,y\n1,2\n")
     with pytest.raises(UserError, match=f"table.{suffix}: cannot read it"):
         read_grid(path)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+@pytest.mark.parametrize("time", [datetime.time(8, 30), datetime.timedelta(days=3), datetime.timedelta(seconds=90)])
+def test_stored_times_and_durations_are_refused(tmp_path, suffix, time):
+    if suffix == "xlsx":
+        path = workbook_of(tmp_path, ["t", "y"], [time, 1], [time, 2])
+    else:
+        pd.DataFrame({"t": [time] * 2}).to_parquet(path := tmp_path / "table.parquet")
+    with pytest.raises(UserError, match="column 't', row .* a time or a duration"):
+        table_of(path).column("t")

@@ -154,6 +154,22 @@ def test_dates_enter_through_functions(read, second):
     assert found == {"days": [366], "years": [1], "when": [2020]}
 
 
+@pytest.mark.parametrize("date_format", [None, "%Y-%m-%dT%H:%M:%S%z"])
+def test_a_date_stays_in_its_own_time_zone(read, date_format):
+    content = "at,x\n2023-01-01T00:10:00+09:00,1\n2023-12-31T23:00:00-0800,1\n2023-06-01T10:00:00Z,1\n"
+    assert read(content, ["y"], derive={"y": "year(at)"}, date_format=date_format) == {"y": [2023] * 3}
+
+
+@pytest.mark.parametrize(
+    "time", ["0:05", "26:10:00", "7:30 PM", "1:02.35", "2 days 01:00:00", "1 days", "PT5M", "1h 5m"]
+)
+def test_a_time_is_a_category_only_if_listed_as_one(read, time):
+    content = f"t,x\n{time},1\n{time},2\n"
+    with pytest.raises(UserError, match=f"column 't', row 2: '{time}' is a time or a duration"):
+        read(content, ["t"])
+    assert read(content, ["t"], levels={"t": [time]}) == {"t": [time] * 2}
+
+
 def test_an_ambiguous_day_and_month_need_a_format(read):
     content, derive = "day,x\n01/02/2020,1\n", {"days": 'days_between("2020-01-01", day)'}
     with pytest.raises(UserError, match="row 2: '01/02/2020'.*data.date_format"):

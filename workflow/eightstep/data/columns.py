@@ -4,7 +4,7 @@ import pandas as pd
 
 from eightstep.config import Data
 from eightstep.data.categories import as_labels, recoded, to_category, with_one_spelling
-from eightstep.data.dates import looks_like_dates, to_dates
+from eightstep.data.dates import looks_like_dates, refuse_times, to_dates
 from eightstep.data.grid import Grid
 from eightstep.data.missing import is_placeholder, missing_advice, present, without_codes
 from eightstep.data.numbers import decimal_mark, is_number, to_numbers
@@ -69,6 +69,7 @@ def _inferred(grid: Grid, cells: pd.Series, settings: Data, labels_only: bool) -
             return to_dates(cells[~placeholder], settings.date_format)
         if not (numeric.any() and (numeric | placeholder).all()):
             if not labels_only:
+                refuse_times(cells[~placeholder])
                 _refuse_strays(cells[~placeholder], numeric[~placeholder])
             return to_category(with_one_spelling(cells))
         cells = cells[numeric]

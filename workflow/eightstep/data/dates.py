@@ -1,5 +1,7 @@
 """Text to dates, never by guessing between day and month."""
 
+import re
+
 import pandas as pd
 
 from eightstep.data.missing import missing_advice
@@ -9,6 +11,11 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d{2})"
     rf"|\d{{1,2}}[- ]?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})(?:[T ]\d{{1,2}}:\d\d.*)?"
+)
+_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d?(?::?\d\d)?)$"
+_TIME = (
+    r"(?i)-?(?:\d+ days?,? \+?)?\d+:[0-5]\d(?::[0-5]\d)?(?:[.,]\d+)? ?(?:[ap]\.?m\.?|h|z|[-+]\d\d:?\d\d)?"
+    r"|\d\d? ?[ap]m|P(?:\d+D)?T(?:[\d.]+[HMS])+|(?:\d+ ?(?:[dhms]|hrs?|min|sec) ?){2,4}|\d+h\d\d"
 )
 _NUMERIC_FORMATS = [
     sep.join(order) for sep in "/.-" for order in (("%Y", "%m", "%d"), ("%d", "%m", "%Y"), ("%m", "%d", "%Y"))
@@ -26,11 +33,26 @@ def looks_like_dates(cells: pd.Series, date_format: str | None) -> bool:
     return bool(matches.mean() > 0.5)
 
 
+def refuse_times(cells: pd.Series) -> None:
+    """Whether 1:30 is 90 minutes or 90 seconds, only the user knows."""
+    sample = cells.head(1000)
+    times = sample.str.fullmatch(_TIME)
+    if times.mean() > 0.5 or (times := sample.isin(["0 days", "1 days"])).any():  # As pandas writes whole days.
+        raise UserError(
+            f"column '{cells.name}', row {times.idxmax()}: '{cells[times.idxmax()]}' is a time or a duration. Save the "
+            "column as plain numbers in one unit, or list its levels in data.levels if it is a category."
+        )
+
+
 def _parse(cells: pd.Series, date_format: str) -> pd.Series:
+    """The day and time as written: moving them to UTC could change the day, and the year."""
+    codes, distinct = cells.factorize()
+    local, local_format = distinct.str.replace(_ZONE, r"\1", regex=True), re.sub(" ?%[zZ]$", "", date_format)
     try:
-        return pd.to_datetime(cells, format=date_format, errors="coerce", utc=True).dt.tz_localize(None)
+        dates = pd.to_datetime(local, format=local_format, errors="coerce", utc=True).tz_localize(None)
     except ValueError as error:
         raise UserError(f"data.date_format: {error}") from None
+    return pd.Series(dates.take(codes), cells.index, name=cells.name)
 
 
 def to_dates(cells: pd.Series, date_format: str | None) -> pd.Series:

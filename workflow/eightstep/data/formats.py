@@ -47,6 +47,8 @@ def read_grid(path: Path, sheet: str | None = None, encoding: str | None = None)
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
+    if isinstance(cell, datetime.timedelta):
+        return str(pd.Timedelta(cell))
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
