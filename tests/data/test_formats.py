@@ -91,3 +91,80 @@ def test_stored_times_and_durations_are_refused(tmp_path, suffix, time):
         pd.DataFrame({"t": [time] * 2}).to_parquet(path := tmp_path / "table.parquet")
     with pytest.raises(UserError, match="column 't', row .* a time or a duration"):
         table_of(path).column("t")
+
+
+def test_a_stored_number_keeps_its_value_under_a_decimal_comma(tmp_path):
+    path = workbook_of(tmp_path, ["x", "y"], [2.625, 1], ["1,250", 2], [7, 3])
+    assert list(table_of(path, decimal=",").column("x")) == [2.625, 1.25, 7]
+    pd.DataFrame({"x": [2.625, 1.375]}).to_parquet(path := tmp_path / "table.parquet")
+    assert list(table_of(path, decimal=",").column("x")) == [2.625, 1.375]
+
+
+@pytest.mark.parametrize("others", [1.5, "drug"])
+@pytest.mark.parametrize(
+    ("cell", "message"), [("#REF!", "'#REF!'"), ("#NAME?", "'#NAME"), ("=B3*2", "a formula has no")]
+)
+def test_a_broken_formula_is_neither_missing_nor_a_level(tmp_path, others, cell, message):
+    table = table_of(workbook_of(tmp_path, ["x", "y"], [others, 1], [cell, 2], [others, "#N/A"]))
+    with pytest.raises(UserError, match=f"column 'x', row 3: {message}"):
+        table.column("x")
+    assert list(table.column("y").fillna(0)) == [1, 2, 0]
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "table.xlsx") as workbook:
+        TABLE.to_excel(workbook, sheet_name="main")
+        TABLE.head(2).to_excel(workbook, sheet_name="choices")
+        workbook.sheets["choices"].sheet_state = "hidden"
+    assert (len(read_grid(path).cells), len(read_grid(path, "choices").cells)) == (4, 2)
+
+
+def test_statas_floats_are_the_numbers_that_were_typed(tmp_path):
+    pd.DataFrame({"x": np.float32([5.7, 0.1, 16777218])}).to_stata(path := tmp_path / "table.dta")
+    assert list(table_of(path).column("x")) == [5.7, 0.1, 16777218]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display", "stored"),
+    [
+        ("dta", "%tdDD/NN/YY", 22371),
+        ("dta", "%-td", 22371),
+        ("dta", "%tcDDmonCCYY_HH:MM", 22371 * 86_400_000),
+        ("dta", "%tm", 735),
+        ("dta", "%tq", 245),
+        ("xpt", "MONYY7.", 22371),
+        ("xpt", "DDMMYYS10.", 22371),
+        ("xpt", "DTDATE9.", 22371 * 86_400),
+        ("sav", "MOYR8", 160_146 * 86_400),
+        ("sav", "QYR8", 160_146 * 86_400),
+    ],
+)
+def test_a_date_is_a_date_however_it_is_shown(tmp_path, suffix, display, stored):
+    table = pd.DataFrame({"day": [stored, np.nan], "y": 1})
+    WRITERS[suffix](table, path := tmp_path / f"table.{suffix}", variable_format={"day": display})
+    assert list(table_of(path).column("day")) == [pd.Timestamp("2021-04-01"), pd.NaT]
+
+
+@pytest.mark.parametrize(("suffix", "display"), [("sav", "DTIME11"), ("xpt", "MMSS5.")])
+def test_a_number_shown_as_a_time_is_refused(tmp_path, suffix, display):
+    WRITERS[suffix](
+        pd.DataFrame({"t": [90.0, 86400]}), path := tmp_path / f"t.{suffix}", variable_format={"t": display}
+    )
+    with pytest.raises(UserError, match="a time or a duration"):
+        table_of(path).column("t")
+
+
+def test_long_codes_keep_their_labels(tmp_path):
+    labels = {"site": {410000000002: "north", 410000000003: "south"}}
+    table = pd.DataFrame({"site": [410000000003.0, 410000000002.0]})
+    pyreadstat.write_sav(table, path := tmp_path / "table.sav", variable_value_labels=labels)
+    assert list(table_of(path).column("site")) == ["south", "north"]
+
+
+def test_a_setting_that_the_format_cannot_use_is_refused(tmp_path):
+    pyreadstat.write_por(pd.DataFrame({"X": [1.0, 2.0]}), path := tmp_path / "table.por")
+    assert list(table_of(path).column("X")) == [1, 2]
+    with pytest.raises(UserError, match="data.encoding"):
+        read_grid(path, encoding="cp1250")
+    with pytest.raises(UserError, match="data.sheet"):
+        read_grid(path, sheet="main")

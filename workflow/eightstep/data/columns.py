@@ -7,7 +7,7 @@ from eightstep.data.categories import as_labels, recoded, to_category, with_one_
 from eightstep.data.dates import looks_like_dates, refuse_times, to_dates
 from eightstep.data.grid import Grid
 from eightstep.data.missing import is_placeholder, missing_advice, present, without_codes
-from eightstep.data.numbers import decimal_mark, is_number, to_numbers
+from eightstep.data.numbers import column_mark, is_number, to_numbers
 from eightstep.data.value_labels import codes_for_missing, unlabelled_levels
 from eightstep.errors import UserError, listing
 
@@ -57,7 +57,7 @@ def _as_listed(grid: Grid, cells: pd.Series, settings: Data, codes: dict[str, st
 
 
 def _numbers(grid: Grid, cells: pd.Series, settings: Data) -> pd.Series:
-    values = to_numbers(cells, lambda: settings.decimal or decimal_mark(grid, cells))
+    values = to_numbers(grid, cells, lambda typed: column_mark(grid, typed, settings.decimal))
     return without_codes(values, settings.missing_codes(str(cells.name)))
 
 

@@ -1,5 +1,6 @@
 """A file's cells as text, and where its table starts."""
 
+import datetime
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -25,12 +26,17 @@ class Grid:
     delimiter: str | None = None
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     stored_levels: dict[str, list[str]] = field(default_factory=dict)
+    stored_numbers: dict[str, pd.Index] = field(default_factory=dict)
+    """The rows in which the file holds a number and not text, so that a point in the cell is a decimal point."""
 
     def column(self, name: str) -> pd.Series:
         found = self.cells[name]
         if isinstance(found, pd.DataFrame):
             raise UserError(f"{found.shape[1]} columns are called '{name}'. Give each its own name.")
         return found
+
+    def is_stored_number(self, cells: pd.Series) -> pd.Series:
+        return pd.Series(cells.index.isin(self.stored_numbers.get(str(cells.name), [])), cells.index)
 
     def keep(self, rows: pd.Series) -> "Grid":
         return replace(self, cells=self.cells[rows])
@@ -42,6 +48,14 @@ def unknown_column(name: str, known: Iterable[str]) -> UserError:
 
 def column_name(cell: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(cell).split()))
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, datetime.timedelta):
+        return str(pd.Timedelta(cell))
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
 def has_numbers(row: Iterable[str]) -> bool:

@@ -6,7 +6,10 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from eightstep.data.numbers import as_number, is_ambiguous
+from eightstep.errors import UserError
 
+UNCALCULATED = "#UNCALCULATED"
+_BROKEN = ["#ref!", "#name?", "#spill!", "#calc!", "#getting_data", UNCALCULATED.lower()]
 _MISSING = ["", "na", "n/a", "n.a.", "nan", "null", "<na>", ".", "?"]
 _MISSING += ["#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!"]
 # These can be real levels of a category.
@@ -29,7 +32,9 @@ def present(cells: pd.Series, codes: list[str], labels: Mapping[str, str], level
     """The cells that hold a value. A labelled code may be listed by its label, and a listed level is never missing."""
     words = [code.lower() for code in codes]
     words += [code.lower() for code, label in labels.items() if label.lower() in words]
-    absent = cells.str.lower().isin(_MISSING + words)
+    lowered = cells.str.lower()
+    absent = lowered.isin(_MISSING + words)
+    _refuse_broken(cells[lowered.isin(_BROKEN) & ~absent])
     if numbers := _numeric(codes):
         distinct = cells.drop_duplicates()
         plain = distinct[~is_ambiguous(distinct)]  # 9.000 waits until its mark is known.
@@ -37,6 +42,16 @@ def present(cells: pd.Series, codes: list[str], labels: Mapping[str, str], level
         absent |= cells.isin(plain[written.isin(numbers)])
     cells = cells[~absent | cells.isin(list(levels))] if levels else cells[~absent]
     return cells if cells.str.isascii().all() else cells.str.normalize("NFC")
+
+
+def _refuse_broken(cells: pd.Series) -> None:
+    for row, cell in cells.items():
+        fault = "a formula has no stored value. Open the workbook in a spreadsheet program and save it"
+        raise UserError(
+            f"column '{cells.name}', row {row}: "
+            + (fault if cell == UNCALCULATED else f"'{cell}' is a formula that failed. Mend it")
+            + f", or list it in {missing_advice(cells.name, cell)}."
+        )
 
 
 def without_codes(values: pd.Series, codes: list[str]) -> pd.Series:

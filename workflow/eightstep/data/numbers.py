@@ -26,7 +26,7 @@ def is_ambiguous(cells: pd.Series) -> pd.Series:
     return cells.str.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}(?:[eE][-+]?\d+)?")
 
 
-def _convert(cells: pd.Series, mark: str) -> pd.Series:
+def convert(cells: pd.Series, mark: str) -> pd.Series:
     if cells.str.contains(f"[,−{_OTHER[mark]}{_SPACERS}]").any():
         cells = (
             cells.str.replace(f"[{_OTHER[mark]}{_SPACERS}]", "", regex=True)
@@ -36,11 +36,19 @@ def _convert(cells: pd.Series, mark: str) -> pd.Series:
     return pd.Series(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), cells.index, name=cells.name)
 
 
-def to_numbers(cells: pd.Series, file_mark: Callable[[], str | None]) -> pd.Series:
-    """Cells that all look like numbers; `file_mark` is asked only where they could be read both ways."""
-    if not cells.str.contains("[.,]").any():
-        return _convert(cells, ".")
-    fits = {mark: is_number(cells, mark) for mark in _OTHER}
+def to_numbers(grid: Grid, cells: pd.Series, mark_of: Callable[[pd.Series], str]) -> pd.Series:
+    """Cells that all look like numbers. `mark_of` gives the decimal mark of those that the file holds as text."""
+    stored = grid.is_stored_number(cells)
+    if not stored.any():
+        return convert(cells, mark_of(cells))
+    typed = cells[~stored]
+    return pd.concat([convert(cells[stored], "."), convert(typed, mark_of(typed))]).sort_index()
+
+
+def column_mark(grid: Grid, cells: pd.Series, given: str | None) -> str:
+    """The column's own mark. Only if all its cells read both ways do the config and the rest of the file count."""
+    marked = cells[cells.str.contains("[.,]")]
+    fits = {mark: is_number(marked, mark) for mark in _OTHER}
     marks = [mark for mark in fits if fits[mark].all()]
     if not marks:
         point, comma = fits[","].idxmin(), fits["."].idxmin()
@@ -48,27 +56,31 @@ def to_numbers(cells: pd.Series, file_mark: Callable[[], str | None]) -> pd.Seri
             f"column '{cells.name}' mixes decimal marks: "
             f"'{cells[point]}' in row {point} and '{cells[comma]}' in row {comma}"
         )
-    mark = marks[0] if len(marks) == 1 else file_mark()
-    if mark is None:
-        row = cells.str.contains("[.,]").idxmax()
-        raise UserError(
-            f"column '{cells.name}', row {row}: the mark in '{cells[row]}' could be a decimal or a thousands mark. "
-            'Set data.decimal to "." or ",".'
-        )
-    return _convert(cells, mark)
+    if marked.empty or len(marks) == 1:
+        return marks[0]
+    shown = marks_shown(grid) if grid.delimiter and not given else []
+    if mark := given or (shown[0] if len(shown) == 1 else None):
+        return mark
+    if shown or grid.delimiter == ";" or marked.str.contains(",").any():
+        raise ambiguous_mark(marked, 'Set data.decimal to "." or ",".')
+    return "."
 
 
-def decimal_mark(grid: Grid, cells: pd.Series) -> str | None:
-    """The mark that the file's other numbers show; failing that, the one that its format implies."""
-    has_commas = cells.str.contains(",").any()
-    if grid.delimiter is None:
-        return None if has_commas else "."
-    sample = grid.cells.head(2000).melt()["value"] if grid.cells.columns.is_unique else cells
-    point, comma = is_number(sample, "."), is_number(sample, ",")
-    shown = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
-    if len(shown) == 1:
-        return shown[0]
-    return None if shown or has_commas or grid.delimiter == ";" else "."
+def ambiguous_mark(cells: pd.Series, advice: str) -> UserError:
+    return UserError(
+        f"column '{cells.name}', row {cells.index[0]}: the mark in '{cells.iloc[0]}' could be a decimal or a "
+        f"thousands mark. {advice}"
+    )
+
+
+def marks_shown(grid: Grid) -> list[str]:
+    """The decimal marks that the file's first numbers leave in no doubt."""
+    return marks_in(pd.concat([cells[~grid.is_stored_number(cells)] for _, cells in grid.cells.head(2000).items()]))
+
+
+def marks_in(cells: pd.Series) -> list[str]:
+    point, comma = is_number(cells, "."), is_number(cells, ",")
+    return [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
 
 
 def as_number(text: str) -> float | None:
