@@ -12,7 +12,15 @@ import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from eightstep.data.grid import HEADER_SEARCH_ROWS, Grid, frame_of_rows, has_numbers, header_row, under_header
+from eightstep.data.grid import (
+    HEADER_SEARCH_ROWS,
+    Grid,
+    frame_of_rows,
+    has_numbers,
+    header_row,
+    under_header,
+    unnamed_columns,
+)
 from eightstep.errors import UserError
 
 _DELIMITERS = "\t;,| "
@@ -38,7 +46,8 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
     except csv.Error as error:
         raise UserError(f"row {len(widths) + 1} has a quotation mark that is not closed properly ({error})") from None
     header = (delimiter == " " and _spaced_header(_top_rows(sample, " "))) or header_row(frame)
-    return Grid(_lined_up(frame, header, pd.Series(widths, frame.index)), delimiter)
+    cells = _lined_up(frame, header, pd.Series(widths, frame.index))
+    return Grid(cells, delimiter, unnamed=unnamed_columns(frame, header))
 
 
 def _decode(content: bytes, encoding: str | None) -> str:

@@ -8,6 +8,7 @@ import python_calamine
 
 from eightstep.data.delimited import read_delimited
 from eightstep.data.grid import Grid
+from eightstep.data.summary_rows import refuse_summary_rows
 from eightstep.data.typed import STATISTICAL, read_parquet, read_statistical
 from eightstep.data.workbooks import read_workbook
 from eightstep.errors import UserError, located
@@ -17,15 +18,21 @@ _DAMAGED = (python_calamine.CalamineError, pa.ArrowException, pyreadstat.Readsta
 
 
 def read_grid(path: Path, sheet: str | None = None, encoding: str | None = None) -> Grid:
-    suffix = path.suffix.lower()
     with located(path.name):
-        try:
-            if suffix in _WORKBOOKS:
-                return read_workbook(path, sheet)
-            if sheet:
-                raise UserError("data.sheet: it is not a workbook, and has no sheets")
-            if suffix in (".parquet", ".pq"):
-                return read_parquet(path)
-            return read_statistical(path, encoding) if suffix in STATISTICAL else read_delimited(path, encoding)
-        except (*_DAMAGED, OSError) as error:
-            raise UserError(f"cannot read it as a {suffix} file: {error}") from None
+        grid = _read(path, sheet, encoding)
+        refuse_summary_rows(grid)
+    return grid
+
+
+def _read(path: Path, sheet: str | None, encoding: str | None) -> Grid:
+    suffix = path.suffix.lower()
+    try:
+        if suffix in _WORKBOOKS:
+            return read_workbook(path, sheet)
+        if sheet:
+            raise UserError("data.sheet: it is not a workbook, and has no sheets")
+        if suffix in (".parquet", ".pq"):
+            return read_parquet(path)
+        return read_statistical(path, encoding) if suffix in STATISTICAL else read_delimited(path, encoding)
+    except (*_DAMAGED, OSError) as error:
+        raise UserError(f"cannot read it as a {suffix} file: {error}") from None

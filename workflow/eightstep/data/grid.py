@@ -15,7 +15,6 @@ from eightstep.limits import MAX_ROWS
 
 HEADER_SEARCH_ROWS = 60
 _NUMERIC = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
-_SUMMARY_LABELS = ["total", "totals", "grand total", "sum", "mean", "average", "gesamt", "summe"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Grid:
     stored_levels: dict[str, list[str]] = field(default_factory=dict)
     stored_numbers: dict[str, pd.Index] = field(default_factory=dict)
     """The rows in which the file holds a number and not text, so that a point in the cell is a decimal point."""
+    unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The columns without a name, such as R's row names."""
 
     def column(self, name: str) -> pd.Series:
         found = self.cells[name]
@@ -93,6 +94,10 @@ def under_header(frame: pd.DataFrame, header: int) -> pd.DataFrame:
     return _without_footer(body)
 
 
+def unnamed_columns(frame: pd.DataFrame, header: int) -> pd.DataFrame:
+    return frame.loc[header + 1 :, frame.loc[header] == ""]
+
+
 def header_row(frame: pd.DataFrame) -> int:
     """Titles fill fewer cells than the header, which comes before the first row with numbers in it."""
     top = frame[(frame != "").any(axis=1)].head(HEADER_SEARCH_ROWS)
@@ -105,16 +110,11 @@ def header_row(frame: pd.DataFrame) -> int:
 
 
 def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
-    """Drop notes set off by an empty row; refuse totals, which would be fitted as a case."""
+    """Drop notes set off by an empty row."""
     tail = body.tail(10)
     lone = ((tail != "").sum(axis=1) == 1) & (tail.iloc[:, 0].str.contains(r"[^\W\d]{3}")) & (body.shape[1] > 1)
     for position in range(1, len(tail)):
         if tail.index[position] > tail.index[position - 1] + 1 and lone.iloc[position:].all():
             body = body.loc[: tail.index[position - 1]]
             break
-    first = body.iloc[:, 0].str.lower().str.rstrip(":")
-    last_rows = first.tail(3)
-    for row, label in last_rows[last_rows.isin(_SUMMARY_LABELS)].items():
-        if (first == label).sum() == 1:
-            raise UserError(f"row {row} is a summary ('{body.iloc[:, 0][row]}'), not a case. Delete it.")
     return body

@@ -24,6 +24,10 @@ def _typed(text: str) -> str:
     return text if text.removeprefix("-").replace("_", "").isalnum() else json.dumps(text, ensure_ascii=False)
 
 
+def is_blank(cells: pd.Series) -> pd.Series:
+    return cells.str.lower().isin(_MISSING)
+
+
 def is_placeholder(cells: pd.Series) -> pd.Series:
     return cells.str.lower().isin(_PLACEHOLDERS)
 

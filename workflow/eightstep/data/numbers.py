@@ -36,6 +36,11 @@ def convert(cells: pd.Series, mark: str) -> pd.Series:
     return pd.Series(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), cells.index, name=cells.name)
 
 
+def rounding_step(cells: pd.Series, mark: str) -> pd.Series:
+    """The worth of each number's last decimal."""
+    return 10.0 ** -cells.str.extract(rf"[{mark}](\d*)")[0].str.len().fillna(0)
+
+
 def to_numbers(grid: Grid, cells: pd.Series, mark_of: Callable[[pd.Series], str]) -> pd.Series:
     """Cells that all look like numbers. `mark_of` gives the decimal mark of those that the file holds as text."""
     stored = grid.is_stored_number(cells)

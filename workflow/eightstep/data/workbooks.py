@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from eightstep.data.grid import Grid, cell_text, column_name, frame_of_rows, header_row, under_header
+from eightstep.data.grid import Grid, cell_text, column_name, frame_of_rows, header_row, under_header, unnamed_columns
 from eightstep.data.missing import UNCALCULATED
 from eightstep.errors import UserError, listing, suggestion
 
@@ -33,7 +33,7 @@ def read_workbook(path: Path, sheet: str | None) -> Grid:
         for j, name in enumerate(frame.loc[header])
         if name
     }
-    return Grid(under_header(frame, header), stored_numbers=numbers)
+    return Grid(under_header(frame, header), stored_numbers=numbers, unnamed=unnamed_columns(frame, header))
 
 
 def _text(cell: object) -> str:
