@@ -66,3 +66,16 @@ def test_a_known_group_gets_its_effect_and_a_new_one_the_spread_of_all(analyse, 
     assert known["mean"] == pytest.approx(table.loc[table["g"] == "P9003Z", "y"].mean(), abs=0.1)
     assert (new["mean"], new["note"]) == (pytest.approx(table["y"].mean(), abs=0.02), "new g")
     assert new["pred_q97.5"] - new["pred_q2.5"] == pytest.approx(2 * 1.96 * table["y"].std(), rel=0.07)
+
+
+def test_identifiers_that_differ_by_a_leading_zero_get_their_own_predictions(analyse, rng):
+    table = pd.DataFrame({"id": ["031", "31", "5", "6", "7"] * 20, "y": rng.normal([8, -8, 0, 2, -2] * 20)})
+    found = analyse(table, "y ~ 1 + (1 | id)", predict=pd.DataFrame({"id": ["031"]})).predictions()
+    assert found["mean"][0] == pytest.approx(8, abs=0.6)
+
+
+@pytest.mark.parametrize("formula", ['y ~ I(g == "P9001Z")', "y ~ first + (1 | g)"])
+def test_an_unseen_level_is_refused_inside_an_expression(analyse, rng, formula):
+    data, new = {"derive": {"first": 'g == "P9001Z"'}}, pd.DataFrame({"g": ["P9001Z", "other"]})
+    with pytest.raises(UserError, match="'g' is 'other' in row 3, a level that the model has not seen"):
+        analyse(sound(rng, groups=8), formula, data=data, predict=new)

@@ -5,7 +5,6 @@ import pandas as pd
 
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
-from eightstep.errors import UserError
 from eightstep.model.regression import Regression
 from eightstep.model.rows import Draws, Rows, stable_centre
 from eightstep.runtime.blocks import generator, in_blocks
@@ -13,20 +12,16 @@ from eightstep.runtime.blocks import generator, in_blocks
 COLUMNS = ["mean", "mean_q2.5", "mean_q97.5", "pred_q2.5", "pred_q97.5"]
 
 
-def new_rows(model: Regression, new: pd.DataFrame, training: pd.DataFrame) -> tuple[Array, Rows | None]:
+def new_rows(model: Regression, new: pd.DataFrame) -> tuple[Array, Rows | None]:
     """Which of the given rows have all that the model needs, and those as arrays."""
     complete = new[model.inputs].notna().all(axis=1).to_numpy()
-    for name in model.inputs:
-        if training[name].dtype.kind == "f" and new[name].dtype.kind != "f":
-            row = new[name].first_valid_index()
-            raise UserError(f"column '{name}', row {row}: '{new[name][row]}' is not a number, as it is in the data")
     return complete, model.rows(new[complete]) if complete.any() else None
 
 
 def predict(
     model: Regression, new: pd.DataFrame, training: pd.DataFrame, draws: Draws, seed: int, threads: int = 1
 ) -> pd.DataFrame:
-    complete, rows = new_rows(model, new, training)
+    complete, rows = new_rows(model, new)
     table = pd.DataFrame(np.nan, new.index, COLUMNS)
     notes = pd.Series("", new.index)
     if rows is not None:

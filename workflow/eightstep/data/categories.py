@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 
 import pandas as pd
 
@@ -20,16 +21,16 @@ def truth(label: str) -> bool | None:
     return _TRUTH.get(label.casefold())
 
 
-def _loosely(label: str) -> object:
+def loosely(label: str) -> object:
     """What spellings of one level have in common."""
     if (number := as_number(label)) is not None and number == number:
-        return number
+        return Decimal(label) if label.isdecimal() else number  # A float would merge long identifiers.
     return truth(label) if truth(label) is not None else " ".join(label.casefold().split())
 
 
 def find_level(label: str, levels: Iterable[str]) -> str | None:
     """The level with this exact spelling, or else the only one that differs from it in case or number format."""
-    alike = [level for level in levels if _loosely(level) == _loosely(label)]
+    alike = [level for level in levels if loosely(level) == loosely(label)]
     return label if label in alike else alike[0] if len(alike) == 1 else None
 
 
@@ -79,7 +80,7 @@ def with_one_spelling(cells: pd.Series) -> pd.Series:
 
 
 def recoded(labels: pd.Series, codes: Mapping[str, str]) -> pd.Series:
-    """Apply one entry of data.levels. A cell may hold the code or, as in rows to predict, the level itself."""
+    """Apply one entry of data.levels. A cell may hold the code, or the level itself."""
     levels = list(dict.fromkeys(codes.values()))
     mapping = {}
     for label in labels.dropna().unique():

@@ -86,7 +86,10 @@ def _inferred(grid: Grid, cells: pd.Series, settings: Data, labels_only: bool) -
         and cells.nunique() != _numbers(grid, cells, settings).nunique()
     ):
         return to_category(cells)  # Distinct identifiers, such as 1.1 and 1.10, that would be one number.
-    values = _numbers(grid, cells, settings)
+    return finite(_numbers(grid, cells, settings), cells)
+
+
+def finite(values: pd.Series, cells: pd.Series) -> pd.Series:
     if (infinite := values.abs() == float("inf")).any():
         row = infinite.idxmax()
         raise UserError(

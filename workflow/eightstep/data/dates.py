@@ -22,7 +22,8 @@ _NUMERIC_FORMATS = [
 ]
 _NAMED_FORMATS = ["%d-%b-%Y", "%d %b %Y", "%d%b%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
-_FORMATS = ["ISO8601", *(day + time for day in _NUMERIC_FORMATS + _NAMED_FORMATS for time in _TIMES)]
+_NUMERIC_MOMENTS = [day + time for day in _NUMERIC_FORMATS for time in _TIMES]
+_FORMATS = ["ISO8601", *_NUMERIC_MOMENTS, *(day + time for day in _NAMED_FORMATS for time in _TIMES)]
 
 
 def looks_like_dates(cells: pd.Series, date_format: str | None) -> bool:
@@ -55,27 +56,66 @@ def _parse(cells: pd.Series, date_format: str) -> pd.Series:
     return pd.Series(dates.take(codes), cells.index, name=cells.name)
 
 
-def to_dates(cells: pd.Series, date_format: str | None) -> pd.Series:
-    formats = [date_format, "ISO8601"] if date_format else _FORMATS
+def _readings(cells: pd.Series, formats: list[str]) -> dict[str, pd.Series]:
     sample = cells.head(20)
-    readings = [_parse(cells, option) for option in formats if _parse(sample, option).notna().any()]
+    return {option: _parse(cells, option) for option in formats if _parse(sample, option).notna().any()}
+
+
+def to_dates(cells: pd.Series, date_format: str | None) -> pd.Series:
+    readings = list(_readings(cells, [date_format, "ISO8601"] if date_format else _FORMATS).values())
     complete = [reading for reading in readings if reading.notna().all()]
     if not complete:
-        row = max(readings, key=pd.Series.count).isna().idxmax() if readings else cells.index[0]
-        raise UserError(
-            f"column '{cells.name}', row {row}: cannot read '{cells[row]}' as a date. Mend it, list it in "
-            f"{missing_advice(cells.name, cells[row])}, or give its format in data.date_format, such as '%d/%m/%y'."
-        )
-    dates = complete[0]
+        raise _unreadable(cells, max(readings, key=pd.Series.count).isna().idxmax() if readings else cells.index[0])
     for other in [] if date_format else complete[1:]:
-        if (differs := dates != other).any():
-            raise UserError(
-                f"column '{cells.name}', row {differs.idxmax()}: '{cells[differs.idxmax()]}' could have the day or the "
-                "month first. Say which in data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'."
-            )
-    if date_format and "%y" in date_format and (future := dates > pd.Timestamp.now()).any():
-        raise UserError(
-            f"column '{cells.name}', row {future.idxmax()}: the two-digit year of '{cells[future.idxmax()]}' "
-            "reads as the future. Save the dates with four-digit years."
-        )
+        _refuse_two_readings(cells, complete[0] != other)
+    _refuse_wrong_century(cells, complete[0], date_format)
+    return complete[0]
+
+
+def later_formats(cells: pd.Series, date_format: str | None) -> list[str]:
+    """The formats that another table may use beside these dates: none with day and month the other way round."""
+    if date_format:
+        return [date_format, "ISO8601"]
+    fitting = {option[:2] for option, dates in _readings(cells, _NUMERIC_MOMENTS).items() if dates.notna().all()}
+    ruled_out = {"%d", "%m"} - fitting if fitting - {"%Y"} else set()
+    return [option for option in _FORMATS if option not in _NUMERIC_MOMENTS or option[:2] not in ruled_out]
+
+
+def each_to_date(cells: pd.Series, formats: list[str], date_format: str | None) -> pd.Series:
+    """Each cell by itself, so that no other row settles whether its day or its month is first."""
+    dates = _parse(cells, formats[0]) if date_format else _parse(cells[cells.str.fullmatch(_DATE)], formats[0])
+    dates = dates.reindex(cells.index).astype("datetime64[us]")
+    rest = cells[dates.isna() & cells.str.fullmatch(_DATE)]
+    for option in formats[1:] if len(rest) else ():
+        found = _parse(rest, option).dropna()
+        _refuse_two_readings(cells, dates[found.index].fillna(found) != found)
+        dates = dates.fillna(found)
+    if dates.isna().any():
+        raise _unreadable(cells, dates.isna().idxmax(), " as a date like the training table's")
+    _refuse_wrong_century(cells, dates, date_format)
     return dates
+
+
+def _unreadable(cells: pd.Series, row: int, how: str = " as a date") -> UserError:
+    return UserError(
+        f"column '{cells.name}', row {row}: cannot read '{cells[row]}'{how}. Mend it, list it in "
+        f"{missing_advice(cells.name, cells[row])}, or give its format in data.date_format, such as '%d/%m/%y'."
+    )
+
+
+def _refuse_two_readings(cells: pd.Series, differs: pd.Series) -> None:
+    if differs.any():
+        raise UserError(
+            f"column '{cells.name}', row {differs.idxmax()}: '{cells[differs.idxmax()]}' could have the day or the "
+            "month first. Say which in data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'."
+        )
+
+
+def _refuse_wrong_century(cells: pd.Series, dates: pd.Series, date_format: str | None) -> None:
+    if date_format and "%y" in date_format:
+        future = (dates > pd.Timestamp.now()) & _parse(cells, date_format).notna()
+        if future.any():
+            raise UserError(
+                f"column '{cells.name}', row {future.idxmax()}: the two-digit year of '{cells[future.idxmax()]}' "
+                "reads as the future. Save the dates with four-digit years."
+            )

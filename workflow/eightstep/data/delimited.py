@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from bs4 import UnicodeDammit
 from eightstep.data.grid import (
     HEADER_SEARCH_ROWS,
     Grid,
+    column_name,
     frame_of_rows,
     has_numbers,
     header_row,
@@ -27,10 +28,12 @@ _DELIMITERS = "\t;,| "
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
-def read_delimited(path: Path, encoding: str | None) -> Grid:
-    text = _decode(path.read_bytes(), encoding)
+def read_delimited(path: Path, encoding: str | None, known: Collection[str] = ()) -> Grid:
+    """`known` are an earlier table's columns. `encoding` is then that table's, and this one may be UTF-8 instead."""
+    content = path.read_bytes()
+    text = _named_decoding(content, encoding) if encoding and not known else _decode(content, encoding)
     sample = text[:2_000_000]
-    delimiter = _delimiter(sample)
+    delimiter = _delimiter(sample, known)
     widths: list[int] = []
 
     def measured_rows() -> Iterator[list[str]]:
@@ -50,19 +53,19 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
     return Grid(cells, delimiter, unnamed=unnamed_columns(frame, header))
 
 
+def _named_decoding(content: bytes, encoding: str) -> str:
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise UserError(f"data.encoding: {error}") from None
+
+
 def _decode(content: bytes, encoding: str | None) -> str:
-    if encoding:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise UserError(f"data.encoding: {error}") from None
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    text, is_guess = (
-        decoded.unicode_markup or "",
-        not str(decoded.original_encoding).startswith(("utf", "windows-1252")),
-    )
+    legacy = (encoding or "windows-1252").lower()
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", legacy])
+    text, is_guess = decoded.unicode_markup or "", not str(decoded.original_encoding).startswith(("utf", legacy))
     if text and (is_guess or decoded.contains_replacement_characters or "\0" in text):
-        raise UserError("it is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding in data.encoding.")
+        raise UserError(f"it is not text in UTF-8, UTF-16 or {legacy.title()}. Name its encoding in data.encoding.")
     return text
 
 
@@ -82,7 +85,9 @@ def _top_rows(sample: str, delimiter: str) -> dict[int, list[str]]:
         return {}
 
 
-def _delimiter(sample: str) -> str:
+def _delimiter(sample: str, known: Collection[str]) -> str:
+    if any(len(row) == 1 and column_name(row[0]) in known for row in islice(_top_rows(sample, "\t").values(), 3)):
+        return "\t"  # One column, whose commas and spaces are part of its cells.
     best = max(_DELIMITERS, key=lambda candidate: _regularity(sample, candidate))
     return " " if best == "\t" and _tabs_only_align(sample) else best
 

@@ -1,5 +1,6 @@
 """Each file format to a Grid."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,7 +25,13 @@ def read_grid(path: Path, sheet: str | None = None, encoding: str | None = None)
     return grid
 
 
-def _read(path: Path, sheet: str | None, encoding: str | None) -> Grid:
+def read_later_grid(path: Path, known: Collection[str], encoding: str | None) -> Grid:
+    """A table with some of the `known` columns. Its rows may well be called Mean, Min and Max."""
+    with located(path.name):
+        return _read(path, None, None if path.suffix.lower() == ".por" else encoding, known)
+
+
+def _read(path: Path, sheet: str | None, encoding: str | None, known: Collection[str] = ()) -> Grid:
     suffix = path.suffix.lower()
     try:
         if suffix in _WORKBOOKS:
@@ -33,6 +40,6 @@ def _read(path: Path, sheet: str | None, encoding: str | None) -> Grid:
             raise UserError("data.sheet: it is not a workbook, and has no sheets")
         if suffix in (".parquet", ".pq"):
             return read_parquet(path)
-        return read_statistical(path, encoding) if suffix in STATISTICAL else read_delimited(path, encoding)
+        return read_statistical(path, encoding) if suffix in STATISTICAL else read_delimited(path, encoding, known)
     except (*_DAMAGED, OSError) as error:
         raise UserError(f"cannot read it as a {suffix} file: {error}") from None

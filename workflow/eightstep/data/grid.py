@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import batched, zip_longest
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -27,6 +28,8 @@ class Grid:
     stored_levels: dict[str, list[str]] = field(default_factory=dict)
     stored_numbers: dict[str, pd.Index] = field(default_factory=dict)
     """The rows in which the file holds a number and not text, so that a point in the cell is a decimal point."""
+    declared_missing: dict[str, list[tuple[Any, Any]]] = field(default_factory=dict)
+    """SPSS's user-missing values, as ranges. Their cells are already empty."""
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The columns without a name, such as R's row names."""
 
@@ -56,7 +59,7 @@ def cell_text(cell: object) -> str:
         return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime.timedelta):
         return str(pd.Timedelta(cell))
-    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+    return cell.isoformat().removesuffix("T00:00:00") if isinstance(cell, datetime.date) else str(cell)
 
 
 def has_numbers(row: Iterable[str]) -> bool:

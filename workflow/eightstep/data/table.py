@@ -46,16 +46,11 @@ class Table:
                 raise UserError(f"'{name}' is used before it is derived. Move it up in data.derive.")
             raise unknown_column(name, self.names)
         if (name, is_derived) not in self._read:
-            self._read[name, is_derived] = (
-                self._derive(name)
-                if is_derived
-                else read_column(self.grid, name, self.settings, name in self.labels_only)
-            )
+            self._read[name, is_derived] = self._derive(name) if is_derived else self._from_file(name)
         return self._read[name, is_derived]
 
-    def can_make(self, name: str) -> bool:
-        sources = parse(self.settings.derive[name]).columns if name in self.settings.derive else [name]
-        return all(source in self.names for source in sources)
+    def _from_file(self, name: str) -> pd.Series:
+        return read_column(self.grid, name, self.settings, name in self.labels_only)
 
     def filtered(self) -> "Table":
         """Columns are read anew from the kept rows, so that a fault in a row left out does no harm."""

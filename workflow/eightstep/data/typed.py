@@ -64,7 +64,15 @@ def read_statistical(path: Path, encoding: str | None) -> Grid:
         if unit := _unit(metadata.original_variable_types[name] or "", program):
             is_moment = values.notna() & ~values.isin(list(labels.get(name, [])))
             frame[name] = _column_text(values).mask(is_moment, _moments(values[is_moment], unit, program))
-    return replace(_grid(frame), value_labels={column_name(name): _labels(codes) for name, codes in labels.items()})
+    is_sav = read is pyreadstat.read_sav
+    declared = read(str(path), metadataonly=True, user_missing=True, **options)[1].missing_ranges if is_sav else {}
+    return replace(
+        _grid(frame),
+        value_labels={column_name(name): _labels(codes) for name, codes in labels.items()},
+        declared_missing={
+            column_name(name): [(span["lo"], span["hi"]) for span in spans] for name, spans in declared.items()
+        },
+    )
 
 
 def _unit(display: str, program: str) -> str | None:

@@ -48,7 +48,9 @@ def _sheet(workbook: CalamineWorkbook, name: str | None, has_merges: bool) -> Ca
     sheets = [workbook.get_sheet_by_name(each, load_merged_cells=has_merges) for each in ([name] if name else visible)]
     filled = [sheet for sheet in sheets if sheet.height > 1]
     if len(filled) > 1:
-        raise UserError(f"it has the sheets {listing(sheet.name for sheet in filled)}. Choose one with data.sheet.")
+        raise UserError(
+            f"it has the sheets {listing(sheet.name for sheet in filled)}. Keep one or, for data.path, set data.sheet."
+        )
     if not filled:
         raise UserError(
             f"it is empty. Of its sheets ({listing(workbook.sheet_names)}), data.sheet can name a hidden one."

@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from eightstep.answers.predictions import new_rows
-from eightstep.data.formats import read_grid
+from eightstep.data.formats import read_later_grid
+from eightstep.data.later_table import LaterTable
 from eightstep.data.table import Table
 from eightstep.model.regression import Regression
 from eightstep.steps.job import Prepared
@@ -14,19 +15,13 @@ from eightstep.steps.job import Prepared
 def rows_to_predict(
     path: Path, training: Table, models: dict[str, Prepared], frame: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows as given, and as the models need them. A derived column may be given in place of its sources."""
-    settings = training.settings
-    grid = read_grid(path, encoding=settings.encoding)
-    derive = {
-        name: source
-        for name, source in settings.derive.items()
-        if name not in grid.cells or name in training.grid.cells
-    }
-    categories = {*training.labels_only, *frame.select_dtypes("category")}
-    table = Table(grid, settings.model_copy(update={"derive": derive}), categories, training.learned)
+    """The rows as given, and as the models need them. Without its column, a group is a new one in every row."""
     regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
-    groups = [column for model in regressions for column in model.formula.group_columns if table.can_make(column)]
-    new = table.frame(dict.fromkeys([column for model in regressions for column in model.inputs] + groups))
+    inputs = [column for model in regressions for column in model.inputs]
+    groups = [column for model in regressions for column in model.formula.group_columns]
+    grid = read_later_grid(path, training.names, training.settings.encoding)
+    table = LaterTable(grid, training, inputs, groups)
+    new = table.frame(dict.fromkeys([*inputs, *filter(table.can_make, groups)]))
     for model in regressions:
-        new_rows(model, new, frame)
+        new_rows(model, new)
     return grid.cells.loc[:, ~grid.cells.columns.duplicated()], new
