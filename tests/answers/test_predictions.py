@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from eightstep.answers.predictions import predict
 from eightstep.errors import UserError
 from tables import model_of, sound
 
@@ -79,3 +80,11 @@ def test_an_unseen_level_is_refused_inside_an_expression(analyse, rng, formula):
     data, new = {"derive": {"first": 'g == "P9001Z"'}}, pd.DataFrame({"g": ["P9001Z", "other"]})
     with pytest.raises(UserError, match="'g' is 'other' in row 3, a level that the model has not seen"):
         analyse(sound(rng, groups=8), formula, data=data, predict=new)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_rows_interval_does_not_depend_on_its_place_or_its_neighbours(analyse, rng, family):
+    analysis = analyse(sound(rng, 200, family, groups=10), model_of(family, "y ~ x + (1 | g)"))
+    job, new = analysis.job, pd.DataFrame({"x": rng.normal(size=90), "g": ["P9001Z", "stranger"] * 45})
+    together, alone = (predict(job.model, rows, job.frame, job.fit.draws, seed=1) for rows in (new, new[88:89]))
+    pd.testing.assert_frame_equal(together[88:89], alone, rtol=1e-10)

@@ -27,7 +27,7 @@ def predict(
     if rows is not None:
         summaries = np.vstack(
             in_blocks(
-                lambda part: _summaries(model, rows[part], draws, generator(seed, "predict", part.start)),
+                lambda part: _summaries(model, rows[part], draws, generator(seed, "predict")),
                 len(rows),
                 len(draws),
                 threads,
@@ -50,8 +50,12 @@ def predict(
 
 
 def _summaries(model: Regression, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:
-    predictive = model.predictive(rows, draws)
-    means, simulated = np.sort(predictive.mean(), axis=1), np.sort(predictive.simulate(rng), axis=1)
+    start, simulated = rng.bit_generator.state, np.empty((len(rows), len(draws)))
+    for row in range(len(rows)):  # The same random numbers for each, so that its place in the file does not matter.
+        rng.bit_generator.state = start
+        simulated[row] = model.predictive(rows[row : row + 1], draws).simulate(rng)
+    simulated.sort(axis=1)
+    means = np.sort(model.predictive(rows, draws).mean(), axis=1)
     centre, is_median = stable_centre(means, is_sorted=True)
     ends = [round(share * (len(draws) - 1)) for share in INTERVAL]
     return np.column_stack([centre, means[:, ends], simulated[:, ends], is_median])
