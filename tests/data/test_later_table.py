@@ -179,3 +179,9 @@ def test_a_column_that_is_derived_in_place_is_given_as_in_the_file(later):
 
 def test_rows_may_be_named_for_statistics(later):
     assert later(ENGLISH, "case,x\nsmall,1\nlarge,3\nMean,2\n") == [1, 3, 2]
+
+
+@pytest.mark.parametrize(("kept", "left_out", "group"), [("028", "28", True), ("AA", "Aa", False)])
+def test_a_label_that_was_filtered_out_is_no_spelling_of_one_that_was_kept(later, kept, left_out, group):
+    with pytest.raises(UserError, match=f"'x' is '{left_out}' in row 2"):
+        later(f"x,y\n{kept},1\n{left_out},2\n", f"x\n{left_out}\n", group=group, where="y == 1")

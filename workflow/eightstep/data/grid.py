@@ -32,6 +32,8 @@ class Grid:
     """SPSS's user-missing values, as ranges. Their cells are already empty."""
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The columns without a name, such as R's row names."""
+    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The rows that data.where did not keep."""
 
     def column(self, name: str) -> pd.Series:
         found = self.cells[name]
@@ -43,7 +45,7 @@ class Grid:
         return pd.Series(cells.index.isin(self.stored_numbers.get(str(cells.name), [])), cells.index)
 
     def keep(self, rows: pd.Series) -> "Grid":
-        return replace(self, cells=self.cells[rows])
+        return replace(self, cells=self.cells[rows], left_out=self.cells[~rows])
 
 
 def unknown_column(name: str, known: Iterable[str]) -> UserError:

@@ -54,7 +54,10 @@ class Recipe:
         values, stored = values[cells.index], grid.is_stored_number(cells) | is_derived
         labels = {} if is_derived else grid.value_labels.get(name, {})
         codes = level_codes(settings, name) if is_derived == (name in settings.derive) else {}
-        has_labels = is_group or is_category(values)
+        left_out = grid.left_out[name].unique() if name in grid.left_out and not is_derived else []
+        spellings = None
+        if is_group or is_category(values):
+            spellings = Spellings.learn(cells, values, codes, labels, left_out, is_group, bool(stored.all()))
         return cls(
             name,
             settings,
@@ -64,7 +67,7 @@ class Recipe:
             grid.delimiter,
             _mark_shown(grid, cells[~stored], settings),
             later_formats(cells, settings.date_format) if values.dtype.kind == "M" else [],
-            Spellings.learn(cells, values, codes, labels, is_group, bool(stored.all())) if has_labels else None,
+            spellings,
         )
 
     def read(self, grid: Grid) -> pd.Series:

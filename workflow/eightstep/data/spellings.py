@@ -1,7 +1,7 @@
 """Matching another table's cells to the levels, or the groups, of a training column."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,6 +25,8 @@ class Spellings:
     of_label: dict[str, str]
     """The level of each value label."""
     alike: dict[object, set[str]]
+    left_out: frozenset[str]
+    """The cells of rows that were filtered out. They are never taken for a misspelling of those kept."""
     is_group: bool
     is_stored: bool
     zeros_matter: bool
@@ -38,6 +40,7 @@ class Spellings:
         values: pd.Series,
         listed: Mapping[str, str],
         labels: Mapping[str, str],
+        left_out: Iterable[str],
         is_group: bool,
         is_stored: bool,
     ) -> Self:
@@ -57,7 +60,19 @@ class Spellings:
         digits = cells[cells.str.isdecimal()]
         zeros_matter = bool(digits.str.match(r"0\d").any()) and digits.str.len().nunique() > 1
         shapes = frozenset(map(_shape, cells) if is_group and looks_like_dates(cells, None) else ())
-        return cls(levels, frozenset(seen), listed, of_cell, of_label, alike, is_group, is_stored, zeros_matter, shapes)
+        return cls(
+            levels,
+            frozenset(seen),
+            listed,
+            of_cell,
+            of_label,
+            alike,
+            frozenset(left_out),
+            is_group,
+            is_stored,
+            zeros_matter,
+            shapes,
+        )
 
     def read(self, grid: Grid, cells: pd.Series, to_numbers: Callable[[pd.Series], pd.Series]) -> pd.Series:
         distinct, labels = cells.drop_duplicates(), grid.value_labels.get(str(cells.name), {})
@@ -106,12 +121,14 @@ class Spellings:
             return cell, near  # Stored as a number, 0417 has lost its zero.
         if exact:
             return min(exact), exact if len(exact) > 1 else set()
-        if len(near) == 1 and (self.listed or not self.is_group or self._is_same_group(cell, min(near), is_stored)):
+        if len(near) == 1 and (self.listed or self._is_respelt(cell, min(near), is_stored)):
             return min(near), set()
         return cell, near
 
-    def _is_same_group(self, cell: str, level: str, is_stored: bool) -> bool:
-        """A spreadsheet drops the zeros that pad a number, but adds none."""
+    def _is_respelt(self, cell: str, level: str, is_stored: bool) -> bool:
+        """Any label may be a new group's, so there only a spreadsheet's changes count: it drops zeros that pad."""
+        if cell in self.left_out or not self.is_group:
+            return cell not in self.left_out
         if as_number(level) is None:
             return cell.split() == level.split()
         is_bare = re.fullmatch(r"(0|[1-9]\d*)([.,]0)?", cell) is not None
