@@ -102,6 +102,18 @@ def test_an_ambiguous_or_broken_file_names_its_cause(read, content, message):
         read(content)
 
 
+def test_one_column_beside_row_numbers_is_read(read):
+    assert read('"","x"\n"1",2.5\n"2",4\n', ["x"]) == {"x": [2.5, 4]}
+    assert read(",arm\n0,drug\n", ["arm"]) == {"arm": ["drug"]}
+
+
+def test_a_comma_in_every_row_of_a_spaced_table_is_no_delimiter(read):
+    assert read('"town" "x"\n"Ely, UK" 1\n"Ava, US" 2\n', ["town", "x"]) == {
+        "town": ["Ely, UK", "Ava, US"],
+        "x": [1, 2],
+    }
+
+
 def test_the_encoding_can_be_named(read):
     assert read("město,x\nPlzeň,1\n".encode("cp1250"), ["město"], encoding="cp1250") == {"město": ["Plzeň"]}
 

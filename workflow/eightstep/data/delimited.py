@@ -89,16 +89,18 @@ def _delimiter(sample: str, known: Collection[str]) -> str:
     if any(len(row) == 1 and column_name(row[0]) in known for row in islice(_top_rows(sample, "\t").values(), 3)):
         return "\t"  # One column, whose commas and spaces are part of its cells.
     best = max(_DELIMITERS, key=lambda candidate: _regularity(sample, candidate))
-    return " " if best == "\t" and _tabs_only_align(sample) else best
+    return " " if best != " " and _is_spaced(sample, best) else best
 
 
-def _tabs_only_align(sample: str) -> bool:
-    """Whether any white space gives a whole table, where tabs alone give ragged rows or no header."""
-    spaced, tabbed = _top_rows(sample, " "), [row for row in _top_rows(sample, "\t").values() if len(row) > 1]
+def _is_spaced(sample: str, rival: str) -> bool:
+    """Whether white space gives a whole table, where the rival gives no header or, as tabs that align, ragged rows."""
+    spaced, split = _top_rows(sample, " "), [row for row in _top_rows(sample, rival).values() if len(row) > 1]
     header = _spaced_header(spaced)
-    if not header or not tabbed or len({len(row) for number, row in spaced.items() if number >= header}) > 1:
+    if not header or not split or len(spaced[header]) < 2:
         return False
-    return len({len(row) for row in tabbed}) > 1 or has_numbers(" ".join(tabbed[0]).split())
+    if len({len(row) for number, row in spaced.items() if number >= header}) > 1:
+        return False
+    return has_numbers(" ".join(split[0]).split()) or (rival == "\t" and len({len(row) for row in split}) > 1)
 
 
 def _spaced_header(rows: dict[int, list[str]]) -> int | None:
@@ -126,7 +128,9 @@ def _regularity(sample: str, delimiter: str) -> float:
 
 def _has_swallowed_a_row(row: list[str], delimiter: str) -> bool:
     """A stray quotation mark makes the lines after it part of one cell."""
-    lines = [line for cell in row if "\n" in cell or "\r" in cell for line in cell.splitlines()[1:]]
+    if "\n" not in (whole := "".join(row)) and "\r" not in whole:
+        return False
+    lines = [line for cell in row for line in cell.splitlines()[1:]]
     return any(line.count(delimiter) >= max(1, len(row) - 1) for line in lines)
 
 

@@ -105,10 +105,12 @@ def unnamed_columns(frame: pd.DataFrame, header: int) -> pd.DataFrame:
 
 def header_row(frame: pd.DataFrame) -> int:
     """Titles fill fewer cells than the header, which comes before the first row with numbers in it."""
-    top = frame[(frame != "").any(axis=1)].head(HEADER_SEARCH_ROWS)
+    top = frame.loc[frame.index[(frame != "").any(axis=1)][:HEADER_SEARCH_ROWS]]
     if top.empty:
         raise UserError("it is empty")
-    filled = (top != "").sum(axis=1).to_numpy()
+    filled = (top != "").sum(axis=1).to_numpy(copy=True)
+    if len(top) > 1 and top.iat[0, 0] == "" and top.iloc[1:, 0].str.isdecimal().all():
+        filled[0] += 1  # Row numbers have no name.
     wide = [row for row in range(len(top)) if filled[row] > filled.max() / 2] or [0]
     first_data = next((row for row in wide[1:] if has_numbers(top.iloc[row])), wide[0] + 1)
     return int(top.index[filled[:first_data].argmax()])
