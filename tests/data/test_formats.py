@@ -111,6 +111,11 @@ def test_a_broken_formula_is_neither_missing_nor_a_level(tmp_path, others, cell,
     assert list(table.column("y").fillna(0)) == [1, 2, 0]
 
 
+def test_a_last_row_of_formulas_without_values_is_not_lost(tmp_path):
+    with pytest.raises(UserError, match="column 'x', row 4: a formula has no stored value"):
+        table_of(workbook_of(tmp_path, ["x", "y"], [1, 2], [3, 4], ["=A3+2", "=B3+2"])).column("x")
+
+
 def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "table.xlsx") as workbook:
         TABLE.to_excel(workbook, sheet_name="main")

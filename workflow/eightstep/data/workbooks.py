@@ -67,7 +67,9 @@ def _mark_uncalculated(rows: list[list[Any]], path: Path, sheet: str) -> None:
             return
     with closing(openpyxl.load_workbook(path, read_only=True)) as workbook:
         workbook[sheet].reset_dimensions()
-        for row, cells in zip(rows, workbook[sheet].iter_rows(), strict=False):
-            for j, cell in enumerate(cells[: len(row)]):
-                if cell.data_type == "f" and row[j] is None:
-                    row[j] = UNCALCULATED
+        width = len(rows[0])
+        for number, cells in enumerate(workbook[sheet].iter_rows(max_col=width)):
+            for j in (j for j, cell in enumerate(cells) if cell.data_type == "f"):
+                rows += [[None] * width for _ in range(len(rows), number + 1)]  # Calamine ends at the last value.
+                if rows[number][j] is None:
+                    rows[number][j] = UNCALCULATED
