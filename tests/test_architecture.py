@@ -42,7 +42,7 @@ def test_only_the_table_of_families_and_the_choice_of_one_name_a_family():
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Constant) and node.value in names
     }
-    assert naming - {"engine/programs.py"} == {"model/families.py", "config.py", "starter.py"}  # gaussian.stan
+    assert naming - {"engine/programs.py"} == {"model/families.py", "config.py", "starter/outcome.py"}  # gaussian.stan
 
 
 def test_the_command_and_the_snakefile_import_nothing_heavy():

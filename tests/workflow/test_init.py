@@ -1,13 +1,17 @@
+import re
 import sys
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 import yaml
 
+from eightstep.config_file import read_yaml
+from eightstep.errors import UserError
 from eightstep.starter import write_starter
-from harness import DATA
-from tables import sound
+from harness import DATA, Analysis
+from tables import sound, trial
 
 INIT = sys.executable, "-m", "eightstep", "init"
 
@@ -46,3 +50,139 @@ def test_nothing_is_overwritten(folder):
 def test_an_unknown_outcome_gets_the_nearest_name(folder):
     assert "Did you mean 'switch'" in folder.run(DATA / "wells.csv", "--outcome", "swich", command=INIT, fails=True)
     assert not list(folder.path.iterdir())
+
+
+@pytest.fixture
+def start(tmp_path):
+    """The config for a table, once it has passed every check before sampling, and what init said."""
+
+    def started(table, outcome="y"):
+        path = tmp_path / "eightstep.yaml"
+        path.unlink(missing_ok=True)
+        if isinstance(table, pd.DataFrame):
+            table.to_csv(tmp_path / "t.csv", index=False)
+            table = tmp_path / "t.csv"
+        said = write_starter(path, table, outcome)
+        assert not re.search("Some values look|look like codes for categories|repeated measures", said)
+        Analysis(tmp_path, None, **read_yaml(path))
+        return read_yaml(path), said + path.read_text()
+
+    return started
+
+
+@pytest.fixture
+def cohort(rng):
+    event, end = rng.exponential(300, 200), rng.uniform(100, 900, 200)
+    return pd.DataFrame(
+        {"time": np.ceil(np.minimum(event, end)), "status": 1 + (event < end), "age": rng.integers(40, 80, 200)}
+    )
+
+
+@pytest.mark.parametrize(("time", "status"), [("time", "status"), ("os_months", "died"), ("y", "censored")])
+def test_censored_times_are_not_fitted_as_complete(start, cohort, tmp_path, time, status):
+    with pytest.raises(UserError, match=f"censored according to '{status}'. There is no survival family"):
+        start(cohort.rename(columns={"time": time, "status": status}), time)
+    assert not (tmp_path / "eightstep.yaml").exists()
+
+
+def test_a_status_is_binary_and_its_follow_up_time_is_no_predictor(start, cohort):
+    config, said = start(cohort, "status")
+    assert (config["family"], config["data"]["levels"]) == ("bernoulli", {"status": ["1", "2"]})
+    assert config["models"]["main"] == "status ~ age"
+    assert "The event is '2'" in said
+
+
+def test_a_visit_is_no_follow_up_time(start, rng):
+    table = trial(rng).sample(frac=0.7, random_state=1)
+    config, _ = start(table.assign(status=table.pop("y") > 20), "status")
+    assert config["models"]["main"] == "status ~ week + arm + (1 | patient)"
+
+
+def test_row_numbers_and_restatements_are_left_out_and_codes_are_categories(start, rng):
+    grams = rng.normal(3000, 700, 200).round()
+    table = pd.DataFrame({"rownames": np.sort(rng.choice(230, 200, replace=False)), "low": (grams < 2500) * 1})
+    table = table.assign(race=rng.integers(1, 4, 200), ptl=rng.poisson(0.4, 200), grams=grams, z=np.log(grams))
+    for outcome, other in [("low", "grams"), ("grams", "low")]:
+        config, said = start(table, outcome)
+        assert config["models"]["main"] == f"{outcome} ~ C(race) + ptl"
+        assert "rownames: a row number" in said
+        assert re.search(f"{other}: .*banding", said)
+
+
+def test_parts_of_the_outcome_are_left_out_and_strong_predictors_are_not(start, rng):
+    table = pd.DataFrame({"x": rng.normal(size=120), "a": rng.normal(70, 9, 120), "b": rng.normal(1.7, 0.1, 120)})
+    for y in [table["a"] + 50 * table["b"], (table["a"] / table["b"] ** 2).round(1)]:
+        assert start(table.assign(y=y))[0]["models"]["main"] == "y ~ x"
+    change = pd.DataFrame({"before": table["a"], "change": table["x"], "y": table["a"] + table["x"]})
+    assert start(change)[0]["models"]["main"] == "y ~ before"
+    dose = np.arange(120) % 3 * 10
+    assert start(pd.DataFrame({"dose": dose, "y": rng.normal(dose, 0.5)}))[0]["models"]["main"] == "y ~ dose"
+
+
+@pytest.mark.parametrize("label", ["{}", "K{}"])
+def test_an_id_with_no_telling_name_gets_a_group_term(start, rng, label):
+    table = trial(rng)
+    config, _ = start(table.assign(q1=table.pop("patient").map(label.format)))
+    assert config["models"]["main"] == "y ~ week + arm + (1 | q1)"
+
+
+def test_codes_for_missing_are_listed_by_column(start, rng, tmp_path):
+    table = pd.DataFrame({"age": rng.integers(20, 90, 99), "smoker": rng.integers(0, 2, 99), "y": rng.poisson(7, 99)})
+    table.loc[:2, ["age", "smoker"]] = [999, 9]
+    assert start(table)[0]["data"]["missing"] == {"age": ["999"], "smoker": ["9"]}
+    table.loc[:2, ["age", "smoker"]] = [95, 1]
+    pyreadstat.write_dta(table, tmp_path / "t.dta", variable_value_labels={"age": {95: "refused"}})
+    assert start(tmp_path / "t.dta", "age")[0]["data"]["missing"] == {"age": ["95"]}
+
+
+def test_successes_get_their_trials_and_counts_their_exposure(start, rng):
+    x, size = rng.normal(size=80), rng.integers(0, 30, 80)
+    y = rng.binomial(size, 0.3)
+    main = start(pd.DataFrame({"x": x, "n": size, "y": y}))[0]["models"]["main"]
+    assert main == {"formula": "y ~ x", "trials": "n"}
+    config, _ = start(pd.DataFrame({"x": x, "dead": y, "alive": size - y}), "dead")
+    assert (config["family"], config["data"]["derive"]) == ("binomial", {"dead_and_alive": "dead + alive"})
+    config, _ = start(pd.DataFrame({"x": x, "person_years": size / 2, "cases": rng.poisson(size)}), "cases")
+    assert config["models"]["main"] == "cases ~ x + offset(log(person_years))"
+
+
+@pytest.mark.parametrize(
+    ("name", "draw", "family"),
+    [
+        ("y", lambda rng: rng.poisson(1.5, 200), "negative_binomial"),
+        ("admissions", lambda rng: rng.poisson(40, 200), "negative_binomial"),
+        ("y", lambda rng: rng.integers(1, 6, 200), "gaussian"),
+        ("pain_score", lambda rng: rng.binomial(10, 0.15, 200), "gaussian"),
+        ("y", lambda rng: rng.normal(130, 15, 200).round(), "gaussian"),
+        ("y", lambda rng: rng.choice([10, 20], 200), "bernoulli"),
+    ],
+)
+def test_whole_numbers_are_counts_scores_or_measurements(start, rng, name, draw, family):
+    assert start(pd.DataFrame({"x": rng.normal(size=200), name: draw(rng)}), name)[0]["family"] == family
+
+
+@pytest.mark.parametrize(("name", "levels"), [("y", ["mild", "moderate", "severe"]), ("diagnosis", [1, 2, 3])])
+def test_an_outcome_with_many_levels_needs_a_decision(start, rng, name, levels):
+    with pytest.raises(UserError, match="3 levels.*Decide which levels are the event"):
+        start(pd.DataFrame({"x": rng.normal(size=90), name: rng.choice(levels, 90)}), name)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "bernoulli", "binomial"])
+@pytest.mark.parametrize("outcome", ["y", "result: day 1, #2"])
+def test_every_commented_line_runs_when_uncommented(start, rng, tmp_path, family, outcome):
+    start(sound(rng, family=family).assign(id=range(200)).rename(columns={"y": outcome, "x": "x [mg]"}), outcome)
+    path = tmp_path / "eightstep.yaml"
+    lines = path.read_text().splitlines()
+    places = [place for place, line in enumerate(lines) if line.lstrip().startswith("#")]
+    for chosen in [*([place] for place in places), places]:
+        path.write_text(
+            "\n".join(re.sub("# ?", "", line, count=1) if j in chosen else line for j, line in enumerate(lines))
+        )
+        config = Analysis(tmp_path, None, **read_yaml(path)).config
+    assert all([config.questions, config.focus, config.data.units, config.data.missing, config.data.where])
+
+
+def test_a_few_units_do_not_crowd_out_their_treatment(start, rng):
+    table = trial(rng, patients=12, visits=15)
+    table.insert(0, "vine", table.pop("patient").map("ABCDEFGHIJKL".__getitem__))
+    assert start(table)[0]["models"]["main"] == "y ~ week + arm + (1 | vine)"

@@ -1,0 +1,103 @@
+"""The config as text. A line that starts with one # is a setting that runs once the # is gone; prose has two."""
+
+import textwrap
+
+from eightstep.checks.values import screen_table
+from eightstep.data.categories import is_category
+from eightstep.data.syntax import quoted
+from eightstep.data.yaml_text import as_yaml, flow_map
+from eightstep.starter.outcome import Response
+from eightstep.starter.predictors import Choice
+from eightstep.starter.reading import Reading
+from eightstep.wording import joined
+
+
+def formula(response: Response, choice: Choice, terms: list[str]) -> str:
+    offset = [f"offset(log({quoted(response.exposure)}))"] if response.exposure else []
+    groups = [f"(1 | {quoted(name)})" for name in choice.groups]
+    return f"{quoted(response.name)} ~ {' + '.join([*(terms or ['1']), *offset, *groups])}"
+
+
+def _used(response: Response, choice: Choice) -> list[str]:
+    return [response.name, *response.parts, *choice.predictors, *choice.groups]
+
+
+def _listed(reading: Reading, response: Response, choice: Choice) -> dict[str, list[str]]:
+    return {name: codes for name, codes in reading.missing.items() if name in _used(response, choice)}
+
+
+def notices(reading: Reading, response: Response, choice: Choice) -> list[str]:
+    """What was assumed, and any warning that a run will give about the table's values."""
+    lines, listed = list(response.notes), _listed(reading, response, choice)
+    if listed:
+        lines.append(f"These look like codes for a missing value, and are listed in data.missing: {flow_map(listed)}")
+    if choice.coded:
+        lines.append(f"The numbers in {joined(choice.coded)} are taken as categories.")
+    if choice.left_out:
+        lines.append(f"Left out, for the reasons at the end of the config: {joined(choice.left_out)}")
+    labels = [name for name in choice.predictors if name in choice.coded or is_category(reading.frame[name])]
+    slopes = [name for name in choice.predictors if name not in labels]
+    findings = screen_table(reading.table, _used(response, choice), response.name, slopes, labels + choice.groups)
+    return lines + [f"{finding.message} {finding.advice}" for finding in findings if finding.status != "pass"]
+
+
+def _prose(text: str, indent: str = "") -> list[str]:
+    return [f"{indent}## {line}" for line in textwrap.wrap(" ".join(text.split()), 110)]
+
+
+def _data(reading: Reading, response: Response, choice: Choice) -> list[str]:
+    settings = reading.table.settings.model_dump(include={"path", "sheet", "encoding"}, exclude_none=True)
+    lines = [f"  {key}: {as_yaml(value)}" for key, value in settings.items()]
+    if listed := _listed(reading, response, choice):
+        lines += _prose("These look like codes for a missing value. If a column's are real, make its list [].", "  ")
+        lines.append(f"  missing: {flow_map(listed)}")
+    else:
+        lines.append(f"  # missing: {flow_map({response.name: [-99]})}  # each column's codes for a missing value")
+    lines += [f"  derive: {{{as_yaml(name)}: {as_yaml(source)}}}" for name, source in response.derive.items()]
+    if response.levels:
+        lines.append(f"  levels: {flow_map({response.name: response.levels})}  # the second is the event")
+    amounts = [name for name in _used(response, choice) if reading.frame[name].dtype.kind == "f"]
+    amounts = [
+        name for name in amounts if reading.frame[name].nunique() > 2 and name not in choice.coded + choice.groups
+    ]
+    lines += [f"  # units: {{{as_yaml(name)}: units}}  # for labels and sentences" for name in amounts[:1]]
+    if where := reading.table.settings.where:
+        return [*lines, f"  where: {as_yaml(where)}  # the other rows had no chance of an event"]
+    where = as_yaml(f"not is_missing({quoted(response.name)})")
+    return [*lines, f"  # where: {where}  # keeps only the rows for which this is true"]
+
+
+def _model(name: str, formula: str, **settings: str | None) -> list[str]:
+    given = [f"    {key}: {as_yaml(value)}" for key, value in settings.items() if value]
+    return [f"  {name}:", f"    formula: {as_yaml(formula)}", *given] if given else [f"  {name}: {as_yaml(formula)}"]
+
+
+def config_text(reading: Reading, response: Response, choice: Choice) -> str:
+    main, other = formula(response, choice, choice.terms), response.other_family
+    focus = [f"# focus: [{as_yaml(name)}]  # the predictors that you ask about" for name in choice.predictors[:1]]
+    lines = [
+        f"title: {as_yaml(f'What is associated with {response.name}')}",
+        '# questions: ["What do you want to know?"]  # shown at the top of the report',
+        "",
+        "data:",
+        *_data(reading, response, choice),
+        "",
+        *(line for note in response.notes for line in _prose(note)),
+        f"family: {response.family}  # because {response.reason}",
+        *focus,
+        "",
+        "## The first model gives the answers. Choose its predictors by what you know of the subject:",
+        "## these are simply the table's usable columns, in order. Default priors scale with the data.",
+        *(
+            _prose("C() takes numbers as categories. For a real amount, drop it and give a unit.")
+            if choice.coded
+            else []
+        ),
+        "models:",
+        *_model("main", main, trials=response.trials),
+        *(_model(other, main, family=other) if other else []),
+        *(_model("no_predictors", formula(response, choice, []), trials=response.trials) if choice.predictors else []),
+        *(["", "## Columns that were left out:"] if choice.left_out else []),
+        *(f"##   {name}: {' '.join(why.split())}" for name, why in choice.left_out.items()),
+    ]
+    return "\n".join(lines) + "\n"
