@@ -10,8 +10,8 @@ import pandas as pd
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
 from eightstep.data.categories import is_category
+from eightstep.data.identifiers import is_identifier
 from eightstep.data.lineage import is_nameable
-from eightstep.model.design import is_identifier
 from eightstep.wording import joined
 
 

@@ -30,7 +30,7 @@ def screen_table(
     copies = wholesale_copies(
         table.grid.cells, Sources.of(table, columns).columns, Sources.of(table, [outcome]).columns
     )
-    frame, found = table.frame(dict.fromkeys([*columns, *groups])), list(groupings(table))
+    frame, found = table.frame(dict.fromkeys([*columns, *groups])), groupings(table)
     originals = frame.drop(copies.originals.index) if copies and copies.in_every_column else frame
     return [
         codes,

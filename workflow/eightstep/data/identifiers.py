@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -88,7 +88,12 @@ def person_columns(table: Table) -> list[str]:
     return [grouping.name for grouping in groupings(table) if grouping.is_person]
 
 
-def groupings(table: Table) -> Iterator[Grouping]:
+@lru_cache(maxsize=1)  # The checks and privacy both ask.
+def groupings(table: Table) -> list[Grouping]:
+    return list(_groupings(table))
+
+
+def _groupings(table: Table) -> Iterator[Grouping]:
     """From the cells as text, so that a column need not be readable."""
     sample = _Sample(table.grid.cells)
     for name, cells in table.grid.cells.items():

@@ -53,7 +53,7 @@ class Lineage:
                 parents = {used: used + OVERWRITTEN * (used in order[place:]) for used in node.columns}
                 columns |= {parent: table.column(used, order[:place]) for used, parent in parents.items()}
                 codes = {used: level_codes(table.settings, used) for used in (name, *parents)}
-                steps[name] = Step(node, parents, codes, table.learned)
+                steps[name] = Step(node, parents, codes, table.learned_by(name))
         return cls(dict(reversed(steps.items()))), pd.DataFrame(columns, table.grid.cells.index)
 
     def parents(self, name: str) -> list[str]:

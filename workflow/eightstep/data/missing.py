@@ -1,11 +1,11 @@
 """Which cells stand for a missing value."""
 
-import json
 from collections.abc import Collection, Mapping
 
 import pandas as pd
 
 from eightstep.data.numbers import as_number, is_ambiguous
+from eightstep.data.yaml_text import flow_map
 from eightstep.errors import UserError
 
 UNCALCULATED = "#UNCALCULATED"
@@ -17,11 +17,7 @@ _PLACEHOLDERS = ["none", "missing", "unknown", "-", "--", "–", "—"]
 
 
 def missing_advice(column: object, *codes: str) -> str:
-    return f"data.missing, as {{{_typed(str(column))}: [{', '.join(map(_typed, codes))}]}}"
-
-
-def _typed(text: str) -> str:
-    return text if text.removeprefix("-").replace("_", "").isalnum() else json.dumps(text, ensure_ascii=False)
+    return f"data.missing, as {flow_map({str(column): codes})}"
 
 
 def is_blank(cells: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """A file's columns with data.derive, data.levels and data.where applied. Only columns in use are read."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -70,10 +71,15 @@ class Table:
             lambda name: level_codes(self.settings, name),
         )
 
+    def learned_by(self, name: str) -> dict[str, Any]:
+        """Each derive has its own memory: scale(age) is another thing once age has been overwritten."""
+        return self.learned.setdefault(f"data.derive.{name}", {})
+
     def _derive(self, name: str) -> pd.Series:
         order = list(self.settings.derive)
         with located(f"data.derive.{name}"):
-            values = evaluate(parse(self.settings.derive[name]), self.scope(order[: order.index(name)])).rename(name)
+            scope = replace(self.scope(order[: order.index(name)]), learned=self.learned_by(name))
+            values = evaluate(parse(self.settings.derive[name]), scope).rename(name)
         if codes := level_codes(self.settings, name):
             return recoded(as_labels(values), codes)
         return to_category(values) if values.dtype.kind == "b" else values

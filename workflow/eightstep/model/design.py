@@ -13,6 +13,7 @@ from eightstep.arrays import Array
 from eightstep.data.categories import as_labels, find_level, is_category, to_category
 from eightstep.data.dates import looks_like_dates
 from eightstep.data.expressions import Scope, date_advice, evaluate
+from eightstep.data.identifiers import is_identifier
 from eightstep.data.mask import NOTHING_HIDDEN, Mask
 from eightstep.data.syntax import Node
 from eightstep.errors import UserError, listing, located
@@ -21,18 +22,6 @@ from eightstep.model.bases import BASES, basis_columns
 from eightstep.model.formula import Term, Terms
 
 _RESERVED = {"Intercept", "sigma", "nu", "shape"}
-_IDENTIFIER_WORDS = {
-    "id",
-    "mrn",
-    "name",
-    "patient",
-    "subject",
-    "participant",
-    "patientid",
-    "subjectid",
-    "subjid",
-    "usubjid",
-}
 
 
 @dataclass(frozen=True)
@@ -167,15 +156,6 @@ def _names(terms: list[Coded], labels: dict[Node, list[str]]) -> list[str]:
         kept = [labels[factor][0 if whole else 1 :] for factor, whole in zip(term.factors, term.full, strict=True)]
         names += [":".join(reversed(parts)) or "Intercept" for parts in product(*reversed(kept))]
     return names
-
-
-def is_named_like_identifier(name: str) -> bool:
-    last_word = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()[-1:]
-    return bool(_IDENTIFIER_WORDS.intersection(last_word))
-
-
-def is_identifier(name: str, levels: int, rows: int) -> bool:
-    return levels > 4 and levels > rows / (50 if is_named_like_identifier(name) else 2)
 
 
 def _check_size(rows: int, columns: int) -> None:

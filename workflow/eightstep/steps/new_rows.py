@@ -12,9 +12,7 @@ from eightstep.model.regression import Regression
 from eightstep.steps.job import Prepared
 
 
-def rows_to_predict(
-    path: Path, training: Table, models: dict[str, Prepared], frame: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def rows_to_predict(path: Path, training: Table, models: dict[str, Prepared]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows as given, and as the models need them. Without its column, a group is a new one in every row."""
     regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
     inputs = [column for model in regressions for column in model.inputs]

@@ -5,27 +5,29 @@ from pathlib import Path
 
 import pandas as pd
 
-from eightstep.config import Candidate, Config
+from eightstep.checks.values import screen_table
+from eightstep.config import Config
 from eightstep.data.formats import read_grid
 from eightstep.data.grid import unknown_column
-from eightstep.data.rows import describe_selection, lost_to_blanks, only_rows, usable_rows
+from eightstep.data.rows import describe_selection, lost_to_blanks, usable_rows
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
 from eightstep.errors import UserError, located
-from eightstep.model.formula import parse_formula
 from eightstep.model.regression import Regression
 from eightstep.runtime.files import write_json
 from eightstep.runtime.fingerprints import file_digest
 from eightstep.runtime.inputs import inputs_key, resolve
 from eightstep.runtime.layout import Layout
+from eightstep.runtime.progress import say
 from eightstep.runtime.records import save, stored_key
 from eightstep.steps.candidates import Needs, prepare_candidates
-from eightstep.steps.consistency import check_comparable, check_draws, check_priors, check_questions, common_outcome
+from eightstep.steps.consistency import check_comparable, check_draws, check_priors, check_questions
 from eightstep.steps.job import Analysis
 from eightstep.steps.new_rows import rows_to_predict
 from eightstep.steps.plan import make_plan
 from eightstep.steps.privacy import People, learn_mask, shown_config
 from eightstep.steps.pruning import prune
+from eightstep.steps.roles import Roles
 from eightstep.steps.unused import check_unused
 
 
@@ -34,9 +36,10 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     if stored_key(layout.record("analysis")) != key:
         layout.set_report_aside()
     candidates = {name: config.candidate(name) for name in config.models}
-    outcome, groups, as_labels = _roles(config, candidates)
+    roles = Roles.of(config, candidates)
+    outcome, groups = roles.outcome, roles.groups
     checksum, grid = file_digest(path), read_grid(path, config.data.sheet, config.data.encoding)
-    whole = Table(grid, config.data, as_labels)
+    whole = Table(grid, config.data, roles.labels_only)
     _check_named_columns(config, whole)
     table = whole.filtered()
 
@@ -49,7 +52,11 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     rows = rows.assign(**{name: table.column(name) for name in groups})
     shared = usable_rows(rows[columns], outcome, {c.trials for c in candidates.values() if c.trials})
 
-    people = People.of(whole, table, groups)
+    roles.check_plain(table)
+    slopes = roles.slopes(table)
+    categories = roles.labels_only | (roles.plain - slopes)
+    findings = screen_table(table, columns, outcome, slopes, sorted(categories))
+    people = People.of(whole, table, groups, slopes)
     mask = learn_mask(config, whole, table, people, groups, rows.drop(columns=outcome))
     models = prepare_candidates(config, needs, mask, shared)
     check_comparable(config, models, rows[shared])
@@ -59,7 +66,7 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     given, new = None, None
     if config.predict:
         with located("predict"):
-            given, new = rows_to_predict(resolve(base, config.predict), table, models, only_rows(rows, shared))
+            given, new = rows_to_predict(resolve(base, config.predict), table, models)
 
     primary = models[config.primary_model]
     regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
@@ -74,8 +81,10 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
         describe_selection(
             mask.frame(rows[primary.model.columns]), primary.kept, len(grid.cells), unjudged, mask.columns
         ),
-        [check_unused(config, models, list(rows))],
+        [*findings, check_unused(config, models, list(rows))],
     )
+    for finding in (finding for finding in analysis.findings if finding.status != "pass"):
+        say(f"Warning: {finding.message} {finding.advice}")
     plan = make_plan(
         analysis, models, rows, None if new is None or given is None else new.join(given.add_prefix("given ")), key
     )
@@ -85,21 +94,6 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     for name, prepared in models.items():
         save(layout.record("prepared", name), key, prepared)
     write_json(layout.plan, plan | {"is_example": is_example})
-
-
-def _roles(config: Config, candidates: dict[str, Candidate]) -> tuple[str, list[str], set[str]]:
-    """The outcome, the grouping columns, and all columns whose cells are labels even where they look like numbers."""
-    formulas = {}
-    for name, candidate in candidates.items():
-        with located(f"models.{name}"):
-            if candidate.formula:
-                formulas[name] = parse_formula(candidate.formula)
-    identifiers = [column for formula in formulas.values() for column in formula.group_columns] + [
-        *filter(None, [config.compare.group])
-    ]
-    calls = [node for formula in formulas.values() for node in formula.right.walk() if node.is_call("C", "factor")]
-    declared = {node.parts[0].value for node in calls if node.parts and node.parts[0].kind == "name"}
-    return common_outcome(formulas), list(dict.fromkeys(identifiers)), declared.union(identifiers)
 
 
 def _check_named_columns(config: Config, table: Table) -> None:

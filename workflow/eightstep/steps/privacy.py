@@ -16,16 +16,17 @@ from eightstep.config import Config
 from eightstep.data.categories import as_labels, find_level, is_category, to_category
 from eightstep.data.columns import level_codes
 from eightstep.data.expressions import condition
+from eightstep.data.identifiers import groupings, is_identifier, is_named_like_identifier, person_columns
 from eightstep.data.mask import HIDDEN, Mask, matches
 from eightstep.data.syntax import Node, parse, with_dates_as_columns
 from eightstep.data.table import Table
 from eightstep.errors import UserError
 from eightstep.limits import MAX_DESIGN_COLUMNS
-from eightstep.model.design import is_identifier, is_named_like_identifier
 from eightstep.model.formula import spread_syntax
 from eightstep.model.regression import Regression
 
 FEWEST_HOLDERS = 5
+MOST_TREATMENTS = 12
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,26 @@ class People:
     """Counts people by whichever column that may tell them apart gives the fewest."""
 
     ids: list[pd.Series]
+    labelled: list[str]
+    """The columns whose labels are people's."""
 
     @classmethod
-    def of(cls, whole: Table, table: Table, groups: Collection[str]) -> "People":
+    def of(cls, whole: Table, table: Table, groups: Collection[str], slopes: Collection[str]) -> "People":
         finest = max(groups, key=lambda name: table.column(name).nunique(), default=None)
         names = [finest] if finest and table.column(finest).nunique() >= FEWEST_HOLDERS else []
-        names += person_columns(table)
-        return cls([whole.grid.column(name) if name in whole.grid.cells else table.column(name) for name in names])
+        names += [name for name in person_columns(table) if name not in slopes]
+        # A balanced experiment lays its few treatments out as a study does its ids.
+        labelled = [
+            found.name
+            for found in groupings(table)
+            if found.name in names and (found.is_named or found.has_traits or found.members.nunique() > MOST_TREATMENTS)
+        ]
+        cells = whole.grid.cells.loc[:, ~whole.grid.cells.columns.duplicated()]
+        return cls([cells[name] if name in cells else table.column(name) for name in names], labelled)
 
     def are_few(self, holders: pd.Series) -> bool:
         rows = holders.index[holders.fillna(False).astype(bool)]
         return min([len(rows), *(ids.reindex(rows).nunique() for ids in self.ids)]) < FEWEST_HOLDERS
-
-
-def person_columns(table: Table) -> list[str]:
-    return []
 
 
 def learn_mask(
@@ -64,7 +70,7 @@ def learn_mask(
             if people.are_few(holders):
                 rare |= {(subject, value), (with_dates_as_columns(subject), value)}
     named = [name for name in table.names if name in mentioned and _is_identifier(table, name)]
-    columns = _with_copies(table, {*groups, *named, *(str(ids.name) for ids in people.ids)})
+    columns = _with_copies(table, {*groups, *named, *people.labelled})
     return Mask(frozenset(columns), frozenset(rare), _stand_ins(table, predictors, columns, rare))
 
 

@@ -1,0 +1,51 @@
+"""The part that each column plays in the candidates, as far as their formulas show it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from eightstep.config import Candidate, Config
+from eightstep.data.columns import read_column
+from eightstep.data.table import Table
+from eightstep.errors import located
+from eightstep.model.formula import parse_formula
+from eightstep.steps.consistency import common_outcome
+
+
+@dataclass(frozen=True)
+class Roles:
+    outcome: str
+    groups: list[str]
+    factors: set[str]
+    """In C() or factor()."""
+    plain: set[str]
+    """Taken by some fixed term as they are read."""
+
+    @classmethod
+    def of(cls, config: Config, candidates: Mapping[str, Candidate]) -> "Roles":
+        formulas = {}
+        for name, candidate in candidates.items():
+            with located(f"models.{name}"):
+                if candidate.formula:
+                    formulas[name] = parse_formula(candidate.formula)
+        groups = [column for formula in formulas.values() for column in formula.group_columns]
+        calls = [node for formula in formulas.values() for node in formula.right.walk() if node.is_call("C", "factor")]
+        factors = [factor for formula in formulas.values() for term in formula.fixed.terms for factor in term]
+        return cls(
+            common_outcome(formulas),
+            list(dict.fromkeys([*groups, *filter(None, [config.compare.group])])),
+            {node.parts[0].value for node in calls if node.parts and node.parts[0].kind == "name"},
+            {name for factor in factors if not factor.is_call("C", "factor") for name in factor.columns},
+        )
+
+    @property
+    def labels_only(self) -> set[str]:
+        """Their cells are labels even where they look like numbers."""
+        return self.factors.union(self.groups)
+
+    def slopes(self, table: Table) -> set[str]:
+        return {name for name in self.plain if table.column(name).dtype.kind == "f"}
+
+    def check_plain(self, table: Table) -> None:
+        """That one candidate takes a column as labels must not hide its stray entries from another."""
+        for name in sorted(self.plain & self.factors.difference(table.settings.derive)):
+            read_column(table.grid, name, table.settings)
