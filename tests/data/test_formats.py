@@ -111,6 +111,12 @@ def test_a_broken_formula_is_neither_missing_nor_a_level(tmp_path, others, cell,
     assert list(table.column("y").fillna(0)) == [1, 2, 0]
 
 
+def test_numbers_saved_as_text_take_the_mark_of_other_text_or_ask(tmp_path):
+    assert list(table_of(workbook_of(tmp_path, ["x", "y"], ["1.200", "0,5"], ["40", 1.5])).column("x")) == [1200, 40]
+    with pytest.raises(UserError, match="row 2: the mark in '1.200'.*data.decimal"):
+        table_of(workbook_of(tmp_path, ["x", "y"], ["1.200", 0.5], ["40", 1.5])).column("x")
+
+
 def test_a_last_row_of_formulas_without_values_is_not_lost(tmp_path):
     with pytest.raises(UserError, match="column 'x', row 4: a formula has no stored value"):
         table_of(workbook_of(tmp_path, ["x", "y"], [1, 2], [3, 4], ["=A3+2", "=B3+2"])).column("x")

@@ -63,10 +63,11 @@ def column_mark(grid: Grid, cells: pd.Series, given: str | None) -> str:
         )
     if marked.empty or len(marks) == 1:
         return marks[0]
-    shown = marks_shown(grid) if grid.delimiter and not given else []
+    shown = [] if given else marks_shown(grid)
     if mark := given or (shown[0] if len(shown) == 1 else None):
         return mark
-    if shown or grid.delimiter == ";" or marked.str.contains(",").any():
+    # In a workbook, a number is often text just because its marks were foreign.
+    if shown or grid.delimiter in (";", None) or marked.str.contains(",").any():
         raise ambiguous_mark(marked, 'Set data.decimal to "." or ",".')
     return "."
 

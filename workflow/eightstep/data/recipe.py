@@ -139,6 +139,6 @@ def _mark_shown(grid: Grid, typed: pd.Series, settings: Data) -> str | None:
         return own[0]
     if settings.decimal:
         return settings.decimal
-    if grid.delimiter and len(shown := marks_shown(grid)) == 1:
+    if len(shown := marks_shown(grid)) == 1:
         return shown[0]
     return "." if typed[is_ambiguous(typed)].str.contains(".", regex=False).any() else None
