@@ -19,7 +19,7 @@ def predictors_behind(scenarios: Scenarios, names: Iterable[str]) -> list[str]:
     """The variables to ask about in place of these columns: age for age squared, and one name for each quantity."""
     found = [variable for name in names for variable in _behind(scenarios, name)]
     by_lever: dict[str, str] = {}
-    for variable in sorted(found, key=lambda variable: variable not in scenarios.model.inputs):
+    for variable in [*(name for name in scenarios.model.inputs if name in _behind(scenarios, name)), *found]:
         by_lever.setdefault(scenarios.moved(variable), variable)
     return list(dict.fromkeys(by_lever[scenarios.moved(variable)] for variable in found))
 

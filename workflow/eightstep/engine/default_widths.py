@@ -21,7 +21,7 @@ from eightstep.model.regression import Regression
 from eightstep.model.rows import Rows
 from eightstep.model.separation import separating_direction
 
-LARGEST_SHIFT = 0.2
+LARGEST_SHIFT = 0.1
 """In posterior sds, of any combination of the coefficients."""
 AMPLE = 20
 """Rows or events per coefficient. With fewer, shrinkage is welcome, and the limit grows in proportion."""
