@@ -1,0 +1,46 @@
+"""A model under draws that are chosen, not sampled, so that answers can be compared exactly."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eightstep.answers.effects import Averager
+from eightstep.answers.scenarios import Scenarios
+
+
+def draws_near(job, eta):
+    """Their linear predictors are the model's nearest to these, and so the same in any basis of the same columns."""
+    draws = job.model.draw_prior(eta.shape[1], np.random.default_rng(0), narrowing=0.3)
+    weights = np.sqrt(job.rows.trials)[:, None]
+    return replace(
+        draws,
+        coefficients=np.linalg.lstsq(job.rows.design * weights, eta * weights)[0],
+        auxiliary={name: np.linspace(0.5, 0.9, eta.shape[1]) for name in draws.auxiliary},
+    )
+
+
+def answers(job, draws):
+    """By question and scale."""
+    questions = job.prepared.asked.questions
+    averager = Averager(Scenarios(job.model, job.frame), job.rows, len(questions))
+    return {
+        (question.label, scale): values
+        for question in questions
+        for scale, values in averager.answer(question, [draws], False)[0].items()
+    }
+
+
+def assert_same_answers(first, second):
+    assert first
+    assert set(first) == set(second)
+    for key, values in first.items():
+        assert second[key] == pytest.approx(values, rel=1e-6, abs=1e-9), key
+
+
+def prior_of_eta(job):
+    """The mean and covariance of the linear predictor in each row, under normal priors."""
+    part = job.model.fixed
+    centres, scales = np.array([prior.distribution.arguments for prior in part.priors]).T
+    loadings = job.rows.design @ np.linalg.inv(part.prior_targets)
+    return loadings @ centres, loadings * scales**2 @ loadings.T
