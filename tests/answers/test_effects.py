@@ -38,12 +38,15 @@ def test_an_interaction_is_averaged_over_the_data_and_split_by_level(analyse, rn
 
 
 @pytest.mark.parametrize("terms", ["poly(x, 2)", "x + I(x^2)", "x + square", "bs(x, 4)", "cr(x, 5)"])
-def test_a_curves_effect_is_its_average_rise_over_one_unit(analyse, rng, terms):
+def test_a_curve_is_answered_between_its_quartiles(analyse, rng, terms):
     table = sound(rng, 2000).assign(x=rng.beta(2, 8, 2000) * 20)
     table["y"] = rng.normal(table["x"] ** 2, 0.5)
     analysis = analyse(table, f"y ~ {terms}", data={"derive": {"square": "x^2"}})
-    assert "this is its average" in analysis.report()
-    assert list(analysis.effects()["mean"]) == pytest.approx([2 * table["x"].mean() + 1], rel=0.01)
+    ((change, mean),) = analysis.effects()[["change", "mean"]].to_numpy()
+    start, end = map(float, change.split(" to "))
+    assert [start, end] == pytest.approx(list(table["x"].quantile([0.25, 0.75])), abs=0.06)
+    assert mean == pytest.approx(end**2 - start**2, rel=0.01)
+    assert ("The model curves in x" in analysis.report(), "ach extra" in analysis.report()) == (True, False)
 
 
 @pytest.mark.parametrize("model", ["log(y) ~ x + arm", model_of("lognormal")])
@@ -96,9 +99,21 @@ def test_a_contrast_with_a_margin(analyse, rng):
     assert_summarises(row, difference := b["arm[drug]"] + 4 * b["arm[drug]:week"])
     assert row["p_margin"] == pytest.approx(np.mean(difference < -2))
     assert "lower" not in set(analysis.effects("b")["name"])
-    without_week = analysis.effects("c").set_index("name").loc["lower"]
-    assert without_week["at"] == ""
-    assert without_week["mean"] == pytest.approx(analysis.summary("c").at["arm[drug]", "mean"])
+    assert "lower" not in set(analysis.effects("c")["name"])
+
+
+def test_a_subgroup_that_the_model_does_not_tell_apart_is_not_given_an_effect_of_its_own(analyse, rng):
+    question = {"late": {"of": "arm", "from": "control", "to": "drug", "at": {"week": 4}}}
+    formulas = "y ~ arm + week", "y ~ arm * week", "y ~ arm"
+    analysis = analyse(table := trial(rng), *formulas, contrasts=question, focus="week")
+    assert "is not that subgroup&#39;s own effect" in analysis.report()
+    assert "Where week = 4" not in analysis.report()
+    assert ("subgroups" in analysis.warnings("a"), "subgroups" in analysis.warnings("b")) == (True, False)
+    assert (
+        "gives no answer: the model lacks week" in analyse(table, *formulas, contrasts=question, primary="c").report()
+    )
+    with pytest.raises(UserError, match="contrasts.late: no formula can answer it. In a, the model lacks week"):
+        analyse(table, "y ~ arm", contrasts=question)
 
 
 @pytest.mark.parametrize("model", [model_of("poisson", "y ~ arm + (1 | g)"), "log(y + 1) ~ arm + (1 | g)"])
@@ -122,13 +137,14 @@ def test_a_long_tailed_ratio_is_written_as_its_median_with_both_ends_legible(ana
     assert [float(number.replace(",", "")) for number in written] == pytest.approx(list(expected), rel=0.05)
 
 
-def test_a_step_does_not_follow_a_curve_far_past_the_data(analyse, rng):
+def test_only_a_contrast_follows_a_curve_past_the_data(analyse, rng):
     table = sound(rng, 300).assign(dose=np.tile([0.5, 1, 2], 100))
     table["y"] = rng.normal(40 * table["dose"] - 10 * table["dose"] ** 2)
     far = {"far": {"of": "dose", "from": 1, "to": 20}}
     analysis = analyse(table, "y ~ poly(dose, 2)", "y ~ dose", contrasts=far)
-    assert list(analysis.effects().loc[0, ["change", "mean"]]) == ["+0.1", pytest.approx(1.567, abs=0.03)]
+    assert list(analysis.effects().loc[0, ["change", "mean"]]) == ["0.5 to 2", pytest.approx(22.5, abs=0.5)]
     assert analysis.effects("b").at[0, "change"] == "+1"
+    assert [effect.question.change for effect in analysis.of("b").result("answer_shared")] == ["0.5 to 2", "1 to 20"]
     assert "dose = 20" in analysis.warnings()["extrapolation"].message
     assert "This is an extrapolation" in analysis.report()
     assert "extrapolation" not in analyse(table, "y ~ dose", contrasts={"near": far["far"] | {"to": 2}}).warnings()
