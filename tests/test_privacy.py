@@ -1,14 +1,87 @@
+"""Nothing that singles out a person reaches a file that the manual calls safe to share."""
+
 import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
 
 from tables import sound
 
+PRIVATE_FILES = {"groups.csv", "posterior.nc", "arviz.nc", "predictions.csv"}
+QUICK = {"chains": 2, "draws": 400}
 
-def test_the_report_holds_no_identifier_and_no_row(analyse, rng):
-    table = sound(rng, 120, groups=12).assign(name=[f"Person{row}Q" for row in range(120)])
-    data = {"where": 'g != "P9003Z" & name != "Person7Q"'}
-    formula = "y ~ x + (1 + x | g)"
-    report = analyse(table, formula, data=data, compare={"group": "g"}, predict=table.head(3)).report()
-    text = re.sub(r'base64,[^"]*|"levels": "[^"]*', "", report)
-    assert not re.search(r"P90\d\dZ|Person\d+Q", text)
-    assert not any(f"{value:.5f}" in text for value in table["y"])
-    assert "hidden, because it may name" in text
+
+@pytest.fixture
+def table(rng):
+    """Twelve people with ten rows each, under column names that say nothing."""
+    table = sound(rng, 120, groups=12)
+    return table.assign(
+        k=np.arange(120) + 660_001,
+        tag=[f"QX{row}Q" for row in range(120)],
+        day=pd.date_range("1961-01-01", periods=120, freq="17D").strftime("%Y-%m-%d"),
+        illness=np.where(table["g"].isin(["P9001Z", "P9002Z"]), "Kuru", rng.choice(["asthma", "gout"], 120)),
+    )
+
+
+@pytest.fixture
+def shared(analyse, monkeypatch):
+    """All the text of an analysis that may be shared, that in its figures too."""
+    drawn, set_text = [], Text.set_text
+    monkeypatch.setattr(Text, "set_text", lambda self, text: (drawn.append(str(text)), set_text(self, text))[1])
+
+    def text_of(*arguments, **config):
+        analysis = analyse(*arguments, sampler=QUICK, **config)
+        analysis.report()
+        analysis.job.shared("write_sensitivity")
+        paths = [path for path in analysis.results.rglob("*.*") if path.suffix in (".csv", ".json", ".txt", ".html")]
+        texts = [path.read_text() for path in paths if path.name not in PRIVATE_FILES and "work" not in path.parts[-3:]]
+        return re.sub(r'base64,[^"]*|"levels": "[^"]*|\.\d+', "", "\n".join(texts + drawn))
+
+    return text_of
+
+
+def test_values_that_a_filter_or_derive_picks_out_are_hidden(shared, table):
+    data = {
+        "where": 'k != 660017 & "QX3Q" != tag & day != "1961-01-18" & !(g %in% c("P9003Z", "P9004Z")) & x > -2',
+        "derive": {"mended": 'ifelse(tag == "QX7Q" | k - 660020 == 0, 0, x)', "is_b": 'arm == "b"'},
+        "missing": {"tag": ["QX9Q"], "x": [-99]},
+    }
+    text = shared(table, "y ~ mended + is_b + (1 | g)", data=data)
+    assert re.findall(r"6600\d\d|QX\d+Q|1961|P90\d\dZ", text) == []
+    assert [shown for shown in ("x &gt; -2", 'arm == ""b""', "-99", "(hidden 1)") if shown not in text] == []
+
+
+def test_a_group_in_one_candidate_has_no_labels_in_any(shared, table):
+    text = shared(
+        table,
+        "y ~ x * copy",
+        "y ~ x + (1 | g)",
+        {"formula": 'y ~ x + C(g) + I(tag == "QX5Q")', "priors": {"terms": {"C(g)[P9004Z]": "normal(0, 0.01)"}}},
+        data={"derive": {"copy": "g"}, "levels": {"g": sorted(set(table["g"]))}},
+        contrasts={"pair": {"of": "g", "from": "P9001Z", "to": "P9002Z"}},
+        prior_alternatives={"other": {"terms": {"copy[P9005Z]": "normal(0, 1)"}}},
+    )
+    assert re.findall(r"QX\d+Q|P90\d\dZ", text) == []
+    assert [shown for shown in ("copy[#B]", "#C vs #B", "priors.terms.C(g)[#E]") if shown not in text] == []
+
+
+def test_people_are_counted_by_their_ids_and_not_by_their_rows(shared, table):
+    derive = {"rare": 'illness == "Kuru"', "common": 'illness == "gout"'}
+    text = shared(table.rename(columns={"g": "patient"}), "y ~ rare + common", "y ~ illness", data={"derive": derive})
+    assert ("Kuru" in text, "gout" in text) == (False, True)
+    assert "Kuru" in shared(table[["illness", "y"]], "y ~ rare + common", data={"derive": derive})
+
+
+def test_a_recoding_of_each_person_shows_no_code(shared, table):
+    levels = {"tag": {tag: ("new", "usual")[row % 2] for row, tag in enumerate(table["tag"])}}
+    text = shared(table, "y ~ tag", data={"levels": levels})
+    assert (re.findall(r"QX\d+Q", text), "usual vs new" in text) == ([], True)
+
+
+def test_the_private_files_keep_the_labels(analyse, table):
+    analysis = analyse(table, "y ~ x + (1 | g)", "y ~ x + g", sampler=QUICK, predict=table.head(2))
+    assert set(analysis.job.result("summarise_posterior").groups["group"]) == set(table["g"])
+    assert list(analysis.predictions("b")["g"]) == ["P9000Z", "P9001Z"]
+    assert b"g[P9001Z]" in analysis.of("b").file("posterior.nc").read_bytes()
