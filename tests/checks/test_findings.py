@@ -76,14 +76,14 @@ def test_missing_rows_are_counted_by_column_and_warn_above_five_percent(analyse,
     assert "missing_rows" not in _first_step(analyse, table)
     table.loc[10, "y"] = np.nan
     assert "11 of 200 rows (5.5%)" in _first_step(analyse, table)["missing_rows"].message
-    analysis = analyse(table, "y ~ arm", "y ~ x")
+    analysis = analyse(table, "y ~ x", "y ~ arm")
     assert list(analysis.comparison()["n"]) == [189, 189]
     assert "189 of 200 rows were used" in analysis.report()
     assert "dropped rows" in analysis.report()
 
 
 def _first_step(analyse, table):
-    findings = analyse(table, "y ~ arm", "y ~ x").job.shared("describe_data").findings
+    findings = analyse(table, "y ~ x", "y ~ arm").job.shared("describe_data").findings
     return {finding.check: finding for finding in findings if finding.status != "pass"}
 
 

@@ -1,11 +1,10 @@
 """LOO and WAIC against R's loo, on one fixed matrix."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
-from eightstep.checks.comparison import about_as_good, compare, stacking_weights
+from eightstep.checks.comparison import compare, stacking_weights
 from eightstep.checks.psis import smooth
 from harness import reference
 
@@ -61,9 +60,3 @@ def test_stacking_finds_the_best_mixture_despite_one_hopeless_row(rng):
     grid = np.linspace(0.001, 0.999, 999)
     scores = np.logaddexp(np.log(grid)[:, None] + first, np.log1p(-grid)[:, None] + second).sum(axis=1)
     assert stacking_weights([first, second])[0] == pytest.approx(grid[scores.argmax()], abs=0.001)
-
-
-@pytest.mark.parametrize(("gap", "error", "tied"), [(3.9, 0.1, True), (10, 5.1, True), (4.1, 2, False)])
-def test_a_winner_needs_four_elpd_and_two_standard_errors(gap, error, tied):
-    table = pd.DataFrame({"model": ["a", "b"], "elpd_diff": [0, -gap], "se_diff": [0, error]})
-    assert about_as_good(table) == (["a", "b"] if tied else ["a"])

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from eightstep.checks.sampling import check_sampling
-from eightstep.engine.convergence import Worst
+from eightstep.engine.convergence import Convergence, Worst, summarise
 from tables import sound
 
 
@@ -56,3 +57,11 @@ def test_a_shallow_tree_and_few_draws_are_flagged(analyse, rng):
 def test_retries_are_bounded(analyse, rng):
     fit = analyse(sound(rng), "y ~ x", sampler={"chains": 2, "draws": 10}).job.fit
     assert (len(fit.attempts), fit.failed) == (3, True)
+
+
+def test_constants_and_indicators_pass_but_stuck_chains_fail(fit, rng):
+    moving = rng.normal(size=(4, 1000))
+    others = {"constant": np.full((4, 1000), 0.1 + 0.2), "rare": 1.0 * (moving > 3), "usual": 1.0 * (moving > -3)}
+    assert Convergence.of(summarise({"x": moving} | others), fit.statistics, 10).status == "pass"
+    for stuck in ({"x": moving, "stuck": moving[:, :1] + 0 * moving}, {"constant": others["constant"]}):
+        assert Convergence.of(summarise(stuck), fit.statistics, 10).status == "fail"

@@ -81,6 +81,7 @@ def test_a_model(analyse, table, models, message):
         ({"data": {"levels": {"arm": ["a"]}}}, "'b' is not among its data.levels"),
         ({"contrasts": {"c": {"of": "arm", "from": "a", "to": "z"}}}, "contrasts.c.*no level 'z'"),
         ({"compare": {"group": "site"}}, "compare.group"),
+        ({"sampler": {"chains": 50, "draws": 90_000}}, "over the limit of 1,000,000 draws"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -92,6 +93,16 @@ def test_a_setting(analyse, table, config, message):
 def test_a_predictor_that_is_the_outcome_in_other_units(analyse, table):
     with pytest.raises(UserError, match="give the outcome exactly"):
         analyse(table, "y ~ copy").summary()
+
+
+def test_a_stray_entry_is_not_excused_by_a_candidate_that_takes_the_column_as_labels(analyse, table):
+    with pytest.raises(UserError, match="'<1' is not a number"):
+        analyse(table.assign(count=["<1", *table["count"][1:]]), "y ~ count", "y ~ C(count)")
+
+
+def test_successes_without_trials(analyse, table):
+    with pytest.raises(UserError, match="trials: 'n' is 0"):
+        analyse(table.assign(n=[0] + [30] * 59, count=table["count"] + 1), family("binomial", "count ~ x", trials="n"))
 
 
 def test_too_many_rows(analyse, table, monkeypatch):

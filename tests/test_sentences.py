@@ -1,0 +1,148 @@
+"""A sentence claims only what was computed, and its advice suits the model that it is about."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from eightstep.checks.comparison import compare, standings
+from tables import model_of, sound
+
+
+def text_of(page, section=None):
+    page = re.search(rf'<section id="{section}">.*?</section>', page, re.DOTALL)[0] if section else page
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+def test_the_methods_own_up_to_lost_rows_and_leave_the_choice_of_model_to_the_author(analyse, rng):
+    table = sound(rng)
+    table.loc[:59, "x"] = np.nan
+    methods = text_of(analyse(table, "y ~ x + arm", "y ~ x").report(), "paper")
+    assert "60 of 200 rows (30.0%) were dropped" in methods
+    assert ("No check" in methods, "did not choose" in methods) == (False, False)
+
+
+def test_each_model_is_warned_in_its_own_numbers(analyse, rng):
+    table = sound(rng, 400).assign(y=lambda frame: frame["x"] ** 2 + 2 * (frame["arm"] == "b") + rng.normal(size=400))
+    analysis = analyse(table, "y ~ x", "y ~ x + arm")
+    attention = text_of(analysis.report(), "attention")
+    for name in "ab":
+        for finding in analysis.warnings(name).values():
+            assert finding.message in attention
+            assert re.sub(r"[` ]", "", finding.advice) in attention.replace(" ", "")
+    assert analysis.warnings("a")["curvature"].advice != analysis.warnings("b")["curvature"].advice
+
+
+@pytest.mark.parametrize(
+    ("gap", "error", "units", "standing"),
+    [
+        (3.9, 0.1, 500, "level"),
+        (1, 30, 500, "unclear"),
+        (301, 174, 500, "unclear"),
+        (4.1, 2, 500, "worse"),
+        (30, 10, 4, "unclear"),
+        (40, 10, 4, "worse"),
+    ],
+)
+def test_a_winner_needs_four_elpd_and_enough_standard_errors(gap, error, units, standing):
+    table = pd.DataFrame({"model": ["a", "b"], "elpd_diff": [0, -gap], "se_diff": [0, error], "n": units})
+    assert standings(table) == {"a": "level", "b": standing}
+
+
+@pytest.mark.parametrize("groups", [3, 4, 5])
+def test_equal_models_rarely_get_a_winner_from_a_few_groups(rng, groups):
+    tables = (compare("kfold", {name: rng.normal(0, 20, groups) for name in "ab"}, {}) for _ in range(600))
+    assert np.mean(["worse" in standings(table).values() for table in tables]) < 0.07
+
+
+def test_a_large_but_noisy_gap_is_not_called_equal(analyse, rng):
+    table = sound(rng, 300, groups=4).assign(w=lambda frame: np.where(frame["g"] == "P9000Z", 5, 0) + frame["x"])
+    table["y"] += 3 * (table["g"] == "P9000Z")
+    report = text_of(analyse(table, "y ~ x + (1 | g)", "y ~ x", compare={"group": "g"}).report(), "answers")
+    assert ("too noisily to rank" in report, "equally well" in report) == (True, False)
+
+
+def test_a_modest_excess_of_zeros_is_found_in_a_large_table(analyse, rng):
+    table = sound(rng, 4400).assign(
+        y=lambda frame: rng.negative_binomial(1.2, 1.2 / (1.2 + np.exp(1.7 + 0.3 * frame.x)))
+    )
+    model, tasks = model_of("negative_binomial", "y ~ x"), ["check_predictions"]
+    assert "zeros" not in analyse(table, model).warnings(tasks=tasks)
+    table["y"] = rng.negative_binomial(1.8, 1.8 / (1.8 + np.exp(1.8 + 0.3 * table["x"]))) * (rng.random(4400) > 0.08)
+    message = analyse(table, model).warnings(tasks=tasks)["zeros"].message
+    observed, expected = map(int, re.findall(r"\d+", message))
+    assert observed == (table["y"] == 0).sum()
+    assert 1.05 < observed / expected < 1.2
+
+
+@pytest.mark.parametrize(("t", "words"), [(1.85, "is 97%, and the interval includes no change"), (0.6, "uncertain")])
+def test_a_direction_is_called_uncertain_only_when_it_is(analyse, t, words):
+    noise = stats.norm.ppf((np.arange(200) + 0.5) / 200)
+    table = pd.DataFrame({"arm": ["a"] * 200 + ["b"] * 200, "y": np.append(noise, noise + t / 10)})
+    answer = text_of(analyse(table, "y ~ arm", sampler={"draws": 8000}).report(), "answers")
+    assert words in answer
+    assert ("uncertain" in answer) == (t < 1)
+
+
+def auc_of(analyse, table, terms):
+    return analyse(table, model_of("bernoulli", f"y ~ {terms}")).job.result("check_predictions").classification.auc
+
+
+def test_useless_predictors_neither_earn_nor_cost_an_auc(analyse, rng):
+    table = sound(rng, 200).assign(site=rng.choice(list("abcdefghijklmnop"), 200))
+    table["y"] = rng.binomial(1, np.where(table["arm"] == "b", 0.7, 0.3))
+    table["x"] -= table.groupby(["arm", "y"])["x"].transform("mean")
+    assert auc_of(analyse, table, "x") == 0.5
+    assert "AUC is no better than chance" in analyse(table, model_of("bernoulli", "y ~ x")).report()
+    events, others = (table.loc[table["y"] == y, "arm"].eq("b").mean() for y in (1, 0))
+    assert auc_of(analyse, table, "arm") == pytest.approx((1 + events - others) / 2, abs=1e-9)
+    aucs = [auc_of(analyse, table.assign(y=rng.permutation(table["y"])), "site") for _ in range(5)]
+    assert np.mean(aucs) < 0.56  # The fitted values would give about 0.65.
+
+
+def test_a_binomial_is_not_told_to_be_one_or_checked_as_binary(analyse, rng):
+    table, model = sound(rng, 300, "binomial"), model_of("binomial", "y ~ x")
+    steady = analyse(table.assign(y=rng.integers(5, 8, 300)), model).warnings()["dispersion"]
+    assert "underdispersed" in steady.message
+    assert "binomial" not in steady.advice
+    rare = analyse(table.assign(n=500, y=rng.binomial(1, 0.2, 300)), model).job.result("check_predictions")
+    assert rare.classification is None
+    assert {"dispersion", "zeros"} <= {finding.check for finding in rare.findings}
+
+
+def test_advice_on_priors_suits_the_priors(analyse, rng):
+    def advice(table, model, **priors):
+        return analyse(table, model, priors=priors).warnings(tasks=["simulate_prior"])["prior_predictive"].advice
+
+    counts, model = sound(rng, 200, "poisson"), model_of("poisson")
+    assert advice(counts, model, coefficients="normal(0, 1000)").startswith("Narrow or remove `priors.coefficients`")
+    assert advice(counts, model, intercept="normal(30, 1)").startswith("Check the units of `priors.intercept`")
+    outlier = sound(rng, 5000).assign(y=lambda frame: frame["y"] + 1234.5 * (frame.index == 7))
+    assert advice(outlier, "y ~ 1").startswith("These are the default priors")
+
+
+def test_sensitivity_with_nothing_to_vary_shows_no_shift(analyse, rng):
+    analysis = analyse(sound(rng), "y ~ x", prior_alternatives={"same": {"nu": "exponential(1)"}})
+    analysis.job.shared("write_sensitivity")
+    page = (analysis.results / "sensitivity.html").read_text()
+    assert ("nothing to vary for a" in page, "<table" in page) == (True, False)
+    assert pd.read_csv(analysis.results / "sensitivity.csv").empty
+
+
+def test_the_comparison_refits_only_the_models_that_have_more_rows_and_says_so(analyse, rng):
+    table = sound(rng).assign(z=np.where(np.arange(200) < 60, np.nan, rng.normal(size=200)))
+    analysis, shared = analyse(table, "y ~ x", "y ~ x + z", focus="x"), table.dropna()
+    assert analysis.job.plan["refitted"] == ["a"]
+    assert analysis.effects().at[0, "mean"] == pytest.approx(np.polyfit(table.x, table.y, 1)[0], abs=0.006)
+    assert analysis.job.result("answer_shared")[0].mean == pytest.approx(
+        np.polyfit(shared.x, shared.y, 1)[0], abs=0.006
+    )
+    assert analysis.comparison().equals(analyse(shared, "y ~ x", "y ~ x + z").comparison())
+    answers = text_of(analysis.report(), "answers")
+    assert "All 200 rows were used by the primary model" in answers
+    assert "This table uses the 140 rows that all candidates share" in answers
+    assert "to which a was fitted again" in answers
+    assert "shared_rows" in analysis.warnings()
