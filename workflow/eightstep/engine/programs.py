@@ -23,10 +23,7 @@ STAN = BUNDLE / "stan"
 def read_user_program(path: Path) -> tuple[str, Signature]:
     if not path.is_file():
         raise UserError(f"there is no file {path}")
-    includes = f"--include-paths={path.parent}"
-    return stanc(includes, "--auto-format", "--canonicalize=includes", path), json.loads(
-        stanc(includes, "--info", path)
-    )
+    return stanc(path, "--auto-format", "--canonicalize=includes"), json.loads(stanc(path, "--info"))
 
 
 def program_name(model: Model) -> str:
@@ -55,7 +52,8 @@ def _build(model: Model, kind: str, target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "program.stan")
         source.write_text(
-            model.source if isinstance(model, UserProgram) else read_user_program(STAN / f"{kind}.stan")[0]
+            model.source if isinstance(model, UserProgram) else read_user_program(STAN / f"{kind}.stan")[0],
+            encoding="utf-8",
         )
         try:
             built = cmdstanpy.compile_stan_file(source)

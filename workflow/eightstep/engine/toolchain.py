@@ -29,11 +29,24 @@ def activate() -> Path:
     return folder
 
 
-def stanc(*arguments: str | Path) -> str:
-    done = subprocess.run([activate() / "bin" / "stanc", *arguments], capture_output=True, text=True, check=False)
+def stanc(program: Path, *options: str) -> str:
+    """Run in the program's folder, because stanc splits an include path at each comma."""
+    command = [str(activate() / "bin" / "stanc"), "--include-paths=.", *options, f"./{program.name}"]
+    done = subprocess.run(command, cwd=program.parent, capture_output=True, check=False)
     if done.returncode:
-        raise UserError(f"Stan cannot read the program:\n{done.stderr.strip()}")
-    return done.stdout
+        raise UserError(f"Stan cannot read the program:\n{_text(done.stderr).strip()}")
+    return _text(done.stdout)
+
+
+def _text(output: bytes) -> str:
+    """Comments come back in the encoding of their file, which may differ from one included file to the next."""
+    lines = []
+    for line in output.splitlines(keepends=True):
+        try:
+            lines.append(line.decode())
+        except UnicodeDecodeError:
+            lines.append(line.decode("cp1252", errors="replace"))
+    return "".join(lines)
 
 
 def _install(prefix: Path) -> None:

@@ -1,5 +1,6 @@
 """One fingerprint of everything that an analysis is made from."""
 
+import re
 from importlib import metadata
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from eightstep.runtime.fingerprints import digest, file_digest, folder_digest
 from eightstep.runtime.locations import BUNDLE, PACKAGE, cmdstan_version
 
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "pandas", "cmdstanpy", "arviz-stats")
+_INCLUDE = re.compile(r"""#include\s+(?:"([^"]+)"|<([^>]+)>|(\S+))""")
 
 
 def resolve(base: Path, given: str) -> Path:
@@ -23,20 +25,22 @@ def library_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in NUMERICAL_LIBRARIES} | {"CmdStan": cmdstan_version()}
 
 
-def _with_includes(path: Path, depth: int = 0) -> list[Path]:
-    lines = (
-        path.read_text(errors="replace").splitlines()
-        if path.suffix.startswith(".stan") and path.is_file() and depth < 9
-        else []
-    )
-    names = [line.split()[1].strip('"<>') for line in lines if line.strip().startswith("#include ")]
-    return [path, *(found for name in names for found in _with_includes(path.parent / name, depth + 1))]
+def files_read(config: Config, base: Path) -> list[Path]:
+    """The input files, and all that Stan programs include."""
+    found = input_files(config, base)
+    for program in (resolve(base, candidate.stan) for candidate in config.models.values() if candidate.stan):
+        parts = [program]
+        for part in parts:  # At any depth, stanc looks in the program's own folder.
+            names = _INCLUDE.findall(part.read_text("utf-8", "surrogateescape")) if part.is_file() else []
+            parts += [path for name in dict.fromkeys(names) if (path := program.parent / "".join(name)) not in parts]
+        found += parts[1:]
+    return found
 
 
 def inputs_key(config: Config, base: Path) -> str:
     return digest(
         config.model_dump(),
-        [file_digest(found) for path in input_files(config, base) for found in _with_includes(path)],
+        [file_digest(path) for path in files_read(config, base)],
         folder_digest(PACKAGE, "**/*.py", "report/templates/*"),
         folder_digest(BUNDLE / "stan", "*.stan", "include/*"),
         library_versions(),
