@@ -31,6 +31,9 @@ include: "workflow/rules/8_compare.smk"
 include: "workflow/rules/report.smk"
 
 
+flow.take_folder()
+
+
 onstart:
     flow.start()
 

@@ -48,6 +48,12 @@ use rule * from eightstep as eightstep_*
     sound(rng, 70).to_csv(folder.path / "raw.csv")
     folder.run(command=SNAKEMAKE, PYTHONPATH="")
     assert "All 70 rows were used" in report.read_text()
+    (picture := folder.path / "bayes/results/figures/1_question/outcome.png").unlink()
+    folder.run("--force-use-threads", "eightstep_report", command=SNAKEMAKE, PYTHONPATH="")
+    assert picture.exists()
+    report.write_text("Edited by hand")
+    assert "bayes/results/report.html" in folder.run(command=SNAKEMAKE, PYTHONPATH="", fails=True)
+    assert report.read_text() == "Edited by hand"
 
 
 def test_snakemakes_report_has_labelled_categories(example, tmp_path):

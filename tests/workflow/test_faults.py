@@ -38,6 +38,18 @@ def working_in(folder):
     return found
 
 
+def assert_plain(output, message):
+    assert output.count(message) == 1, output
+    noise = "Traceback", "Exception", "WorkflowError", "Error in rule", ".smk", "Exiting because"
+    assert not [text for text in noise if text in output], output
+
+
+def assert_nothing_looks_current(folder):
+    shown = {path.name for path in folder.results.glob("[!.]*")} - {"work", "logs"}
+    assert shown == {"outdated", "report.outdated.html"}
+    assert (folder.results / "outdated/models/b/effects.csv").exists()
+
+
 STOPS = {
     "Ctrl-C": lambda pid: os.killpg(pid, signal.SIGINT),
     "kill -9 of the main process": lambda pid: os.kill(pid, signal.SIGKILL),
@@ -104,7 +116,8 @@ def test_a_fault_in_the_table_is_on_the_terminal_and_sets_the_old_report_aside(o
     outdated.write(TABLE.assign(x=["<5", *TABLE["x"][1:]]), *FORMULAS)
     output = outdated.run(fails=True)
     assert "column 'x', row 2: '<5'" in "".join(output.splitlines()[-12:])
-    assert "Traceback" not in output
+    assert_plain(output, "column 'x', row 2: '<5'")
+    assert_nothing_looks_current(outdated)
     assert [path.name for path in outdated.results.glob("report*")] == ["report.outdated.html"]
 
 
@@ -115,9 +128,28 @@ def test_a_fault_in_the_table_is_on_the_terminal_and_sets_the_old_report_aside(o
 def test_a_wrong_config_says_that_the_report_is_old(outdated, change, message):
     outdated.change(**change)
     output = outdated.run(fails=True)
-    assert message in output
+    assert_plain(output, message)
     assert "is the old report" in output
-    assert "Traceback" not in output
+    assert_nothing_looks_current(outdated)
+
+
+def test_after_a_mended_fault_all_comes_back_and_nothing_is_redone(unbroken, tmp_path):
+    folder = unbroken.copy(tmp_path / "copy")
+    config = folder.config
+    (folder.path / "eightstep.yaml").write_text("models: [")
+    assert "Nothing was run" in folder.run("-n", fails=True)
+    assert folder.numbers() == unbroken.numbers()
+    assert_plain(folder.run(fails=True), "not valid YAML")
+    assert_nothing_looks_current(folder)
+    folder.save(config)
+    assert folder.rerun() == set()
+    assert (folder.numbers(), folder.report) == (unbroken.numbers(), unbroken.report)
+    assert not list(folder.results.glob("*outdated*"))
+
+
+def test_plain_snakemake_shows_a_fault_once_too(folder):
+    command = "snakemake", "--cores", "2", "--snakefile", ROOT / "Snakefile", "--configfile", "eightstep.yaml"
+    assert_plain(folder.write(TABLE, "y ~ z").run(command=command, fails=True), "'z'")
 
 
 @pytest.mark.parametrize("primary", ["good", "bad"])
@@ -125,7 +157,7 @@ def test_a_failed_fit_is_reported_and_fails_every_run(folder, primary):
     bad = {"formula": "y ~ x + arm", "sampler": {"draws": 10, "retries": 0}}
     folder.write(TABLE, models={"good": "y ~ x", "bad": bad}, primary=primary, predict=TABLE.head(2))
     for _ in range(2):
-        assert "the fit of bad failed" in folder.run(fails=True)
+        assert_plain(folder.run(fails=True), "the fit of bad failed")
         assert folder.report.index("The fit of bad failed") < folder.report.index("<h2>Answers")
     assert set(folder.table("comparison.csv")["model"]) == {"good"}
     assert folder.table("models/bad/effects.csv").empty

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from eightstep import __version__
 from eightstep.errors import UserError
+from eightstep.runtime import surroundings
 from eightstep.runtime.locations import BUNDLE
+from eightstep.runtime.terminal import plain_errors
 
 DEFAULT_CONFIG = Path("eightstep.yaml")
 _CHATTER = ("Select jobs", "Execute ", "Using ", "Assuming ", "DAG of jobs will", "Updating checkpoint")
@@ -41,7 +43,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _is_config(argument: str) -> bool:
-    return argument.lower().endswith((".yaml", ".yml", ".json")) and not argument.startswith(("-", "results/"))
+    is_target = argument.startswith("results/") and argument.endswith(("/findings.json", "/calibration.json"))
+    return argument.lower().endswith((".yaml", ".yml", ".json")) and not argument.startswith("-") and not is_target
 
 
 def _split_configs(arguments: list[str]) -> tuple[list[Path], list[str]]:
@@ -50,7 +53,7 @@ def _split_configs(arguments: list[str]) -> tuple[list[Path], list[str]]:
     rest = [
         part
         for whole in arguments[len(configs) :]
-        for part in (whole.split("=", 1) if whole.startswith("--configfile") else [whole])
+        for part in (whole.split("=", 1) if whole.startswith(("--configfile", "--profile=")) else [whole])
     ]
     for place in reversed(
         [place for place, argument in enumerate(rest) if argument in ("--configfile", "--configfiles")]
@@ -62,11 +65,17 @@ def _split_configs(arguments: list[str]) -> tuple[list[Path], list[str]]:
     return [Path(config) for config in configs], rest
 
 
+def _slurm_profile() -> str:
+    from eightstep.config_file import read_yaml
+
+    return str(surroundings.slurm_profile(read_yaml))
+
+
 def snakemake_arguments(arguments: list[str]) -> tuple[list[Path], list[str]]:
     configs, rest = _split_configs(arguments)
     if not configs and DEFAULT_CONFIG.exists():
         configs = [DEFAULT_CONFIG]
-    rest = [str(BUNDLE / value) if value == "profiles/slurm" and not Path(value).exists() else value for value in rest]
+    rest = [_slurm_profile() if value == surroundings.SLURM_PROFILE else value for value in rest]
     options = {argument.partition("=")[0] for argument in rest}
     is_local = not options & {"--profile", "--executor", "-e", "--jobs", "-j"}
     quiet = ["--quiet", "rules", "host", *["progress"] * is_local]  # Local jobs tell of their own progress.
@@ -95,21 +104,25 @@ def _start_workers_early(report: Path, configs: list[Path]) -> None:
 def _run(given: list[str]) -> None:
     from eightstep.runtime.layout import Layout
 
-    configs, arguments = snakemake_arguments(given)
     folder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    folder.add_argument("--directory", "-d", default="")
-    layout = Layout(Path(folder.parse_known_args(given)[0].directory, "results"))
+    folder.add_argument("--directory", "-d", type=Path, default=Path())
+    directory = folder.parse_known_args(given)[0].directory
+    layout = Layout(directory / "results")
+    with plain_errors():
+        configs, arguments = snakemake_arguments(given)
+        surroundings.check_snakemake_folder(directory)
     _start_workers_early(layout.report, configs)
+    surroundings.import_snakemake_safely()
 
     from snakemake.cli import main as snakemake
     from snakemake.logging import logger
 
     from eightstep.config_file import read_yaml
-    from eightstep.flow import plain_errors
+    from eightstep.flow import retire_results
 
-    with plain_errors(layout):
+    with plain_errors(lambda: retire_results(layout, configs)):
         for config in configs:  # Snakemake reads them too, and its own messages name no cause.
-            read_yaml(config)
+            surroundings.check_config(config, read_yaml(config))
     if "--verbose" not in given:
         logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
     try:
@@ -121,6 +134,7 @@ def _run(given: list[str]) -> None:
 
 
 def main() -> None:
+    surroundings.forget_working_directory()
     parser = _parser()
     options, rest = parser.parse_known_args()
     if options.command == "run":

@@ -4,31 +4,40 @@ File dates decide nothing. `prepare` writes each job's fingerprint into the plan
 record. Where the two differ, the job gets an input that is newer than its outputs: the file `due`.
 """
 
-import json
 import os
+import re
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
+from snakemake.logging import logger
 
 from eightstep.config import Config
 from eightstep.config_file import merged, read_yaml, validate
 from eightstep.errors import UserError
-from eightstep.runtime.inputs import input_files, inputs_key
+from eightstep.runtime import slurm
+from eightstep.runtime.inputs import files_read, input_files, inputs_key
 from eightstep.runtime.layout import Layout
-from eightstep.runtime.locations import EXAMPLE_CONFIG
+from eightstep.runtime.ledger import Entry, is_result
+from eightstep.runtime.locations import BUNDLE, EXAMPLE_CONFIG
 from eightstep.runtime.lock import hold_lock
+from eightstep.runtime.outputs import declared_outputs, expanded
+from eightstep.runtime.ownership import EXAMPLE, Ownership, known_as, note
 from eightstep.runtime.progress import say
-from eightstep.runtime.records import stored_key
+from eightstep.runtime.records import is_made, planned_key, signed_plan, stored_key
 from eightstep.runtime.resources import Size
-from eightstep.runtime.slurm import cancel_leftovers
+from eightstep.runtime.terminal import TOLD, Failures, plain_errors
 from eightstep.runtime.workers import run_in_worker, start_server
+from eightstep.steps.pruning import prune
 
+_ON_DEMAND = {"write_calibration", "write_sensitivity"}
+"""A file where their results go is in the way only of a run that asks for them."""
+_ONLY_LOOKS = re.compile(r"-[a-zA-Z]*[nlSD][a-zA-Z]*|--(dry-?run|\w*dag|\w+graph|lint|list.*|.*summary|report(=.*)?)")
 _MILESTONES = {
     "prepare": "Read the table and checked the config.",
     "simulate_ranks": "Fitted the simulated tables of batch {}.",
@@ -40,17 +49,37 @@ _MILESTONES = {
 }
 
 
-@contextmanager
-def plain_errors(layout: Layout | None = None) -> Iterator[None]:
-    """End the run with the message alone."""
-    try:
-        yield
-    except (UserError, OSError) as error:
-        say(f"eightstep: {error}")
-        if layout and layout.report.exists():
-            say(f"Nothing was run: {layout.report} is the old report, from an earlier run.")
-        sys.stdout.flush()
-        os._exit(1)  # Snakemake would catch SystemExit, and bury the message under a traceback.
+def only_looks() -> bool:
+    """Whether the command runs no job. Snakemake itself knows that only after it has read the Snakefile."""
+    return any(map(_ONLY_LOOKS.fullmatch, sys.argv[1:]))
+
+
+def retire_results(layout: Layout, configs: list[Path], is_module: bool = False) -> None:
+    """After a fault in a config or its files, so that its old results cannot pass for those of the new one."""
+    folder = Ownership(layout, known_as(layout, configs))
+    if not folder.has_results:
+        return
+    with suppress(UserError):
+        if folder.owner in ("", EXAMPLE, folder.claimant) and all(map(Path.is_file, configs)) and not only_looks():
+            if not is_module:
+                hold_lock(layout.state / "lock")
+            folder.take_files()
+            layout.set_report_aside()
+    if layout.report.exists():
+        say(f"Nothing was run: {layout.report} is the old report, from an earlier run.")
+    else:
+        _say_what_is_outdated(layout)
+
+
+def _say_what_is_outdated(layout: Layout) -> None:
+    if layout.outdated_report.exists():
+        say(f"{layout.outdated_report} is the old report, from an earlier run.")
+    if layout.outdated.exists():
+        say(f"The tables and figures that are out of date are now in {layout.outdated}.")
+
+
+def _dates(*paths: Path) -> list[int]:
+    return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
 
 
 class Flow:
@@ -58,48 +87,81 @@ class Flow:
         self.workflow = workflow
         self.is_module = not workflow.modifier.is_main_snakefile()
         self.layout = Layout(Path(workflow.modifier.path_modifier.replace_prefix("results/")))
-        self._plan: tuple[int, dict[str, Any]] = (0, {})
-        self._failures: list[str] = []
-        with plain_errors(self.layout):
-            self.config, self.base, self.is_example = self._load(given)
-            if workflow.is_main_process:
-                self._check_inputs()
-                self._mark_due()
+        self._earlier_rules = {rule.name for rule in workflow.rules}
+        self._plan: tuple[object, dict[str, Any]] = (None, {})
+        self._entries: tuple[object, list[Entry]] = (None, [])
+        self._outputs: dict[str, list[str]] = {}
+        self._failures = Failures(f"{self.layout.root}/logs/", self._spawns_jobs, not workflow.is_main_process)
+        if not workflow.output_settings.verbose:
+            logger.addFilter(self._failures)
+        files = [workflow.main_snakefile] if self.is_module else workflow.config_settings.configfiles
+        self._sources = [Path(file) for file in files] or [EXAMPLE_CONFIG]
+        self.is_example = self._sources[0].resolve() == EXAMPLE_CONFIG
+        self.base = Path() if self.is_module else self._sources[0].parent
+        with plain_errors(self._retire_results):
+            self.config = self._load(given)
 
-    def _load(self, given: Mapping[str, Any]) -> tuple[Config, Path, bool]:
-        if self.is_module:
-            return validate(given), Path(), False
-        settings = self.workflow.config_settings
-        files = [Path(file) for file in settings.configfiles] or [EXAMPLE_CONFIG]
+    def _load(self, given: Mapping[str, Any]) -> Config:
+        if self.is_module:  # A parent workflow may yet make its inputs.
+            return validate(given)
         content: dict[str, Any] = {}
-        for layer in [*map(read_yaml, files), settings.config]:
+        for layer in [*map(read_yaml, self._sources), self.workflow.config_settings.config]:
             content = merged(content, layer)
-        is_example = files[0].resolve() == EXAMPLE_CONFIG
-        others = self.plan.get("is_example") is False or (not self.plan and self.layout.report.exists())
-        if others and not settings.configfiles and self.workflow.is_main_process:
-            raise UserError(
-                f"{self.layout.root} holds another analysis, which the example would overwrite. "
-                "Name that analysis's config, or choose an empty folder with --directory."
-            )
-        return validate(content), files[0].parent, is_example
-
-    def _check_inputs(self) -> None:
-        for path in [] if self.is_module else self.inputs:  # A parent workflow may yet make them.
+        config = validate(content)
+        for path in input_files(config, self.base) if self.workflow.is_main_process else []:
             if not path.is_file():
                 raise UserError(
                     f"there is no file {path}. Paths (data.path, predict, stan) are relative to the config file."
                 )
+        return config
 
-    def _mark_due(self) -> None:
-        self.layout.work.mkdir(parents=True, exist_ok=True)
-        seen = Path(".snakemake", "eightstep")
-        if not seen.exists():  # In a copied folder the dates are in any order, and would cause needless refits.
-            moment = time.time() - 2
-            for path in self.layout.root.rglob("*"):
-                os.utime(path, (moment, moment))
-            seen.parent.mkdir(exist_ok=True)
-            seen.touch()
-        self.layout.due.write_text(str(time.time_ns()))  # New content too, or Snakemake's checksum would excuse it.
+    def _retire_results(self) -> None:
+        if self.workflow.is_main_process:
+            retire_results(self.layout, self._sources, self.is_module)
+
+    def _spawns_jobs(self) -> bool:
+        """Such a job shows its own error."""
+        return bool(self.workflow.executor_plugin) and self.workflow.executor_plugin.name == "local"
+
+    @cached_property
+    def _folder(self) -> Ownership:
+        # In a clone, the example's config may have been edited into an analysis of the user's own table.
+        is_example = self.is_example and self.inputs[0].resolve() == BUNDLE / "config/data/bdims.csv"
+        return Ownership(self.layout, EXAMPLE if is_example else known_as(self.layout, self._sources))
+
+    def take_folder(self) -> None:
+        """Once the rules are known. Every refusal comes before anything is touched."""
+        rules = [rule for rule in self.workflow.rules if rule.name not in self._earlier_rules and rule.log]
+        if not self.workflow.is_main_process:
+            return
+        self._outputs = declared_outputs(self.layout, rules)
+        unasked = _ON_DEMAND | (set() if self.config.predict else {"predict_rows"})
+        with plain_errors(lambda: say(f"Nothing was run. Any results in {self.layout.root} are from an earlier run.")):
+            folder, is_real = self._folder, not only_looks()
+            folder.check_owner()
+            outputs = {file for task in self._outputs.keys() - unasked for file in self._files_of(task)}
+            folder.check_inputs([*self._sources, *files_read(self.config, self.base)], outputs)
+            is_prepared = self.is_current("prepare")
+            folder.check_way(outputs, quick=is_prepared)
+            if is_real:
+                if not self.is_module:
+                    hold_lock(self.layout.state / "lock")
+                folder.take()
+            note(self.layout.due, str(time.time_ns()))  # New content too, or Snakemake's checksum would excuse it.
+            folder.settle_dates()
+            if is_real and is_prepared and any(entry.is_aside for entry in folder.entries.values()):
+                prune(self.layout, self.plan)
+
+    def _files_of(self, task: str) -> set[str]:
+        names = {"", *self.config.models}
+        earlier = {e.home for e in self._folder.entries.values() if e.task == task and e.name in names}
+        return earlier | expanded(self.layout, self._outputs.get(task, []), self.config.models)
+
+    def check_way(self, task: str) -> None:
+        """When a run turns out to need a task."""
+        if task in _ON_DEMAND and self.workflow.is_main_process:
+            with plain_errors():
+                Ownership(self.layout, self._folder.claimant).check_way(self._files_of(task))
 
     @property
     def inputs(self) -> list[Path]:
@@ -107,11 +169,20 @@ class Flow:
 
     @property
     def plan(self) -> dict[str, Any]:
-        if not self.layout.plan.exists():
-            return {}
-        if (modified := self.layout.plan.stat().st_mtime_ns) != self._plan[0]:
-            self._plan = modified, json.loads(self.layout.plan.read_bytes())
+        if (dates := _dates(self.layout.plan, self.layout.record("prepare"))) != self._plan[0]:
+            with plain_errors():
+                self._plan = dates, signed_plan(self.layout)
         return self._plan[1]
+
+    @property
+    def finished_plan(self) -> dict[str, Any]:
+        with plain_errors():
+            if not self.plan:
+                raise UserError(
+                    f"{self.layout.plan} was not signed with the secret in this machine's cache. "
+                    "Every node must see the same cache: set EIGHTSTEP_CACHE to a shared folder."
+                )
+        return self.plan
 
     @property
     def is_preview(self) -> bool:
@@ -125,13 +196,31 @@ class Flow:
 
     @cached_property
     def _inputs_key(self) -> str:
-        with plain_errors(self.layout):
+        with plain_errors(self._retire_results):
             return inputs_key(self.config, self.base)
 
+    def _made_by(self, task: str, name: str) -> list[Entry]:
+        if (dates := _dates(self.layout.ledger.folder)) != self._entries[0]:
+            self._entries = dates, self.layout.ledger.entries()
+        job = task, name, planned_key(self.plan, task, name) or ""
+        return [entry for entry in self._entries[1] if (entry.task, entry.name, entry.key) == job]
+
     def is_current(self, task: str, name: str = "") -> bool:
+        """Whether the job was done on what the plan says, and all that it wrote is still there."""
+        if task == "prepare" and not self.workflow.is_main_process:
+            return True
+        entries = [entry for entry in self._made_by(task, name) if not entry.file.startswith("logs/")]
         if task == "prepare":
-            return not self.workflow.is_main_process or self.plan.get("inputs_key") == self._inputs_key
-        return bool(self.plan) and stored_key(self.layout.record(task, name)) == self.plan["keys"][task].get(name, "")
+            records = [self.layout.root / entry.file for entry in entries if not entry.content]
+            is_done = self.plan.get("inputs_key") == self._inputs_key and all(map(stored_key, records))
+        else:
+            is_done = is_made(self.layout, self.plan, task, name)
+        return is_done and all(not e.is_aside and self.layout.ledger.is_intact(e, quick=True) for e in entries)
+
+    def pictures(self, task: str, name: str) -> list[str]:
+        """Those of a job that is current, relative to the results folder."""
+        entries = self._made_by(task, name) if self.is_current(task, name) else []
+        return sorted(entry.file for entry in entries if is_result(entry.file) and entry.file.endswith(".png"))
 
     def size(self, model: str) -> Size:
         return Size(**self.plan.get("sizes", {}).get(model, {}))
@@ -139,10 +228,13 @@ class Flow:
     def start(self) -> None:
         """Before the first job of a real run."""
         with plain_errors():
-            hold_lock(self.layout.work / "lock")
+            if only_looks():  # An argument only seemed to say so.
+                hold_lock(self.layout.state / "lock")
+                self._folder.take()
             start_server()
+            os.environ["PYTHONSAFEPATH"] = "1"  # Or a cluster job imports from the working directory first.
             if self.workflow.executor_plugin and self.workflow.executor_plugin.name == "slurm":
-                cancel_leftovers()
+                slurm.cancel_leftovers()
             if not self.is_current("prepare"):
                 self.layout.set_report_aside()
 
@@ -152,8 +244,8 @@ class Flow:
         try:
             run_in_worker(self.layout.log(task, name), self.layout, task, name, threads, source)
         except UserError as error:
-            self._failures.append(f"eightstep: {name + ': ' if name else ''}{error}")
-            raise WorkflowError(self._failures[-1]) from None
+            self._failures.tell(f"{name + ': ' if name else ''}{error}")
+            raise WorkflowError(TOLD) from None
         if task in _MILESTONES:
             say(_MILESTONES[task].format(name))
 
@@ -162,8 +254,4 @@ class Flow:
             say(f"The report is {self.layout.report.absolute()}")
 
     def report_failure(self) -> None:
-        """Repeats the cause, which Snakemake's own messages have pushed up the terminal."""
-        for failure in list(dict.fromkeys(self._failures))[:3]:
-            say(f"\n{failure}\n")
-        if self.layout.outdated_report.exists():
-            say(f"The old report is out of date, and is now {self.layout.outdated_report}.")
+        _say_what_is_outdated(self.layout)

@@ -2,7 +2,7 @@ rule question:
     """Step 1: the data."""
     input:
         "results/data.csv",
-        figures("1_question"),
+        figures("draw_question"),
 
 
 rule describe_data:
@@ -31,7 +31,6 @@ rule draw_question:
         when_changed("draw_question"),
     output:
         record("draw_question"),
-        reported_figures("1_question"),
     log:
         log_of("draw_question"),
     localrule: True

@@ -1,7 +1,7 @@
 rule prior_check:
     """Step 3: simulated data."""
     input:
-        for_all(figures("3_prior_check", "{model}")),
+        figures("draw_prior_check", MODELS),
 
 
 rule simulate_prior:
@@ -49,7 +49,6 @@ rule draw_prior_check:
         record("recover_parameters", "{model}"),
     output:
         record("draw_prior_check", "{model}"),
-        reported_figures("3_prior_check", "{model}"),
     log:
         log_of("draw_prior_check", "{model}"),
     group:
@@ -65,6 +64,7 @@ rule calibration:
     """Simulation-based calibration, on demand."""
     input:
         "results/calibration.html",
+        figures("write_calibration"),
 
 
 rule simulate_ranks:
@@ -92,7 +92,6 @@ rule write_calibration:
         record("write_calibration"),
         "results/calibration.html",
         "results/calibration.json",
-        reported_figures("calibration"),
     log:
         log_of("write_calibration"),
     localrule: True

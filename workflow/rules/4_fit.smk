@@ -11,7 +11,6 @@ rule fit_model:
         program,
     output:
         record("fit_model", "{model}"),
-        model_file("posterior.nc"),
     log:
         log_of("fit_model", "{model}"),
     priority: 1
@@ -23,3 +22,24 @@ rule fit_model:
         runtime=minutes_for("fit_model"),
     run:
         flow.run("fit_model", wildcards, threads)
+
+
+rule store_posterior:
+    """The draws, for ArviZ."""
+    input:
+        when_changed("store_posterior"),
+        record("fit_model", "{model}"),
+        # Only for the order: a cluster job asks for a core for each step that could run at once.
+        record("diagnose_fit", "{model}"),
+    output:
+        record("store_posterior", "{model}"),
+        model_file("posterior.nc"),
+    log:
+        log_of("store_posterior", "{model}"),
+    group:
+        "fit"
+    resources:
+        mem_mb=memory_for("store_posterior"),
+        runtime=minutes_for("store_posterior"),
+    run:
+        flow.run("store_posterior", wildcards)

@@ -1,7 +1,7 @@
 rule diagnostics:
     """Step 5: the sampler's diagnostics."""
     input:
-        for_all(figures("5_diagnostics", "{model}")),
+        figures("draw_diagnostics", MODELS),
 
 
 rule diagnose_fit:
@@ -29,7 +29,6 @@ rule draw_diagnostics:
         record("diagnose_fit", "{model}"),
     output:
         record("draw_diagnostics", "{model}"),
-        reported_figures("5_diagnostics", "{model}"),
     log:
         log_of("draw_diagnostics", "{model}"),
     group:

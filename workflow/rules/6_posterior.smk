@@ -2,7 +2,7 @@ rule posterior:
     """Step 6: the posterior."""
     input:
         for_all(model_file("summary.csv"), model_file("effects.csv")),
-        for_all(figures("6_posterior", "{model}")),
+        figures("draw_posterior", MODELS),
 
 
 rule summarise_posterior:
@@ -33,7 +33,6 @@ rule draw_posterior:
         record("summarise_posterior", "{model}"),
     output:
         record("draw_posterior", "{model}"),
-        reported_figures("6_posterior", "{model}"),
     log:
         log_of("draw_posterior", "{model}"),
     group:
@@ -49,6 +48,7 @@ rule sensitivity:
     """Refits under other priors and rows, on demand."""
     input:
         "results/sensitivity.html",
+        figures("write_sensitivity"),
 
 
 rule refit_alternatives:
@@ -77,7 +77,6 @@ rule write_sensitivity:
         record("write_sensitivity"),
         "results/sensitivity.html",
         "results/sensitivity.csv",
-        reported_figures("sensitivity"),
     log:
         log_of("write_sensitivity"),
     localrule: True

@@ -1,7 +1,7 @@
 rule predictive_check:
     """Step 7: predictions."""
     input:
-        for_all(figures("7_predictive_check", "{model}")),
+        figures("draw_predictive_check", MODELS),
         predictions,
 
 
@@ -52,7 +52,6 @@ rule draw_predictive_check:
         record("summarise_posterior", "{model}"),
     output:
         record("draw_predictive_check", "{model}"),
-        reported_figures("7_predictive_check", "{model}"),
     log:
         log_of("draw_predictive_check", "{model}"),
     group:

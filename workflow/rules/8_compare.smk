@@ -2,7 +2,7 @@ rule compare:
     """Step 8: the comparison."""
     input:
         "results/comparison.csv",
-        figures("8_compare"),
+        figures("draw_comparison"),
 
 
 checkpoint choose_validation:
@@ -66,7 +66,6 @@ rule draw_comparison:
         record("compare_models"),
     output:
         record("draw_comparison"),
-        reported_figures("8_compare"),
     log:
         log_of("draw_comparison"),
     localrule: True

@@ -35,16 +35,22 @@ def records(*tasks):
     return for_all(*(record(task, "{model}") for task in tasks))
 
 
-def figures(step, model=""):
-    return str(RESULTS.figures(step, model))
+def figures(task, models=("",)):
+    """For a target. No rule has figures as its output, as Snakemake would delete their folder with all that it holds."""
+
+    def inputs(wildcards):
+        plan()
+        files = [(model, file) for model in models for file in flow.pictures(task, model)]
+        return [*(record(task, model) for model in models), *(reported_figure(*it) for it in files)]
+
+    return inputs
 
 
-def reported_figures(step, model=""):
+def reported_figure(model, file):
     return report(
-        directory(figures(step, model)),
-        patterns=["{figure}.png"],
-        category=step.replace("_", " "),
-        labels={"model": model or "all", "figure": "{figure}"},
+        str(RESULTS.root / file),
+        category=Path(file).parts[1].replace("_", " "),
+        labels={"model": model or "all", "figure": Path(file).stem},
     )
 
 
@@ -59,7 +65,7 @@ def plan():
         return flow.provisional_plan
     if workflow.is_main_process:
         checkpoints.prepare.get()
-    return flow.plan
+    return flow.finished_plan
 
 
 def due(task, name=""):
@@ -70,6 +76,7 @@ def when_changed(task):
     """The input that reruns a job if, and only if, its fingerprint has changed."""
 
     def inputs(wildcards):
+        flow.check_way(task)
         plan()
         return [ancient(str(RESULTS.plan)), due(task, "/".join(wildcards))]
 
@@ -109,7 +116,7 @@ def cross_validations(wildcards):
     if workflow.is_main_process:
         checkpoints.choose_validation.get()
     chosen = flow.layout.work.joinpath("cross_validated.txt").read_text().splitlines()
-    return for_all(record("cross_validate", "{model}"), models=chosen)
+    return for_all(record("cross_validate", "{model}"), models=[m for m in MODELS if m in chosen])
 
 
 def predictions(wildcards):
@@ -118,15 +125,14 @@ def predictions(wildcards):
 
 
 def everything(wildcards):
-    """Each file by name, so that one that was deleted is made again."""
-    tables = ["model.txt", "posterior.nc", "summary.csv", "effects.csv"]
-    steps = ["3_prior_check", "5_diagnostics", "6_posterior", "7_predictive_check"]
+    """The verdict brings in every job that the report needs, and each is due if a file that it wrote is gone."""
+    steps = ["prior_check", "diagnostics", "posterior", "predictive_check"]
+    albums = [figures("draw_question"), figures("draw_comparison")]
+    albums += [figures(f"draw_{step}", MODELS) for step in steps]
     return [
         record("verdict"),
         str(RESULTS.report),
-        "results/findings.json",
-        "results/comparison.csv",
-        *map(figures, ["1_question", "8_compare"]),
-        *for_all(*map(model_file, tables), *(figures(s, "{model}") for s in steps)),
+        *for_all(model_file("posterior.nc")),
+        *(file for album in albums for file in album(wildcards)),
         *predictions(wildcards),
     ]

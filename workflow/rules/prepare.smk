@@ -4,6 +4,7 @@ checkpoint prepare:
         sources,
     output:
         str(RESULTS.plan),
+        record("prepare"),
     log:
         log_of("prepare"),
     retries: 0

@@ -13,6 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from eightstep.runtime.ledger import replacing
+
 INK, GREY = "#222222", "#8c8c8c"
 MOST_PANELS = 24
 _OKABE_ITO = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
@@ -61,11 +63,9 @@ class Album:
     colour: str = GREY
     pictures: list[Picture] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-
     def add(self, name: str, sheet: "Sheet", caption: str, alt: str) -> None:
-        sheet.image().save(self.folder / f"{name}.png", dpi=(_DPI, _DPI), compress_level=4)
+        with replacing(self.folder / f"{name}.png") as partial:
+            sheet.image().save(partial, "png", dpi=(_DPI, _DPI), compress_level=4)
         self.pictures.append(Picture(Path(f"{name}.png"), caption, alt))
 
     def located(self) -> list[Picture]:

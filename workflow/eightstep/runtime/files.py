@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from eightstep.runtime.records import replacing
+from eightstep.runtime.ledger import replacing
 
 _SPREADSHEET_FORMULA = r"^(?=[=+\-@\t\r])(?![-+]?[\d.,]*(?:[eE][-+]?\d+)?$)"
 

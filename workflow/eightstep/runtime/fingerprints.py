@@ -9,6 +9,8 @@ from pathlib import Path
 from eightstep.runtime.locations import PACKAGE
 
 KEY_LENGTH = 64
+QUICK_BYTES = 2**22
+"""A larger output is read through only when it is about to be used or replaced, so that a run starts quickly."""
 _IMPORT = re.compile(r"^\s*from eightstep\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from eightstep.runtime.ledger import OUTDATED, OUTDATED_REPORT, REPORT, STATE, Ledger
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -18,15 +20,31 @@ class Layout:
 
     @property
     def due(self) -> Path:
-        return self.work / "due"
+        return self.state / "due"
+
+    @property
+    def state(self) -> Path:
+        return self.root / STATE
+
+    @property
+    def owner(self) -> Path:
+        return self.state / "owner"
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.root)
+
+    @property
+    def outdated(self) -> Path:
+        return self.root / OUTDATED
 
     @property
     def report(self) -> Path:
-        return self.root / "report.html"
+        return self.root / REPORT
 
     @property
     def outdated_report(self) -> Path:
-        return self.root / "report.outdated.html"
+        return self.root / OUTDATED_REPORT
 
     def record(self, task: str, name: str = "") -> Path:
         return self.work / task / f"{name}.pickle" if name else self.work / f"{task}.pickle"
@@ -41,7 +59,5 @@ class Layout:
         return self.root / "figures" / step / name
 
     def set_report_aside(self) -> None:
-        """From here on the old conclusions cannot pass for current, however the run ends."""
-        if self.report.exists():
-            self.report.replace(self.outdated_report)
-        (self.root / "findings.json").unlink(missing_ok=True)
+        """With every table and figure. `prune` brings back those that are still current."""
+        self.ledger.set_aside(self.ledger.entries())

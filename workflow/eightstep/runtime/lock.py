@@ -10,7 +10,7 @@ from eightstep.errors import UserError
 def hold_lock(path: Path) -> None:
     """Held until this process ends. The system then releases it, so a killed run leaves nothing to unlock."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -78,7 +78,7 @@ def _work(sender: Connection, log: Path, arguments: tuple[object, ...]) -> None:
             else traceback.format_exc()
         )
     if failure:
-        with suppress(OSError), log.open("a") as file:
+        with suppress(OSError), open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "a") as file:
             print(failure, file=file)
     shutil.rmtree(scratch, ignore_errors=True)
     sender.send(failure)

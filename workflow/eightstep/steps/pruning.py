@@ -1,43 +1,47 @@
-"""Removing results that the plan no longer has, so that none passes for current after a partial or failed run."""
+"""Keeping in place only the results that the plan vouches for, so that none passes for current after a failed run."""
 
-import shutil
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from eightstep.runtime.layout import Layout
-from eightstep.runtime.records import stored_key
-
-_MADE_BY = {
-    "describe_data": ["data.csv"],
-    "draw_question": ["figures/1_question"],
-    "specify_model": ["models/{}/model.txt"],
-    "draw_prior_check": ["figures/3_prior_check/{}"],
-    "fit_model": ["models/{}/posterior.nc"],
-    "draw_diagnostics": ["figures/5_diagnostics/{}"],
-    "summarise_posterior": ["models/{}/summary.csv", "models/{}/effects.csv", "models/{}/groups.csv"],
-    "draw_posterior": ["figures/6_posterior/{}"],
-    "draw_predictive_check": ["figures/7_predictive_check/{}"],
-    "predict_rows": ["models/{}/predictions.csv"],
-    "compare_models": ["comparison.csv"],
-    "draw_comparison": ["figures/8_compare"],
-    "write_calibration": ["calibration.html", "calibration.json", "figures/calibration"],
-    "write_sensitivity": ["sensitivity.html", "sensitivity.csv", "figures/sensitivity"],
-}
-# The record under work/prepared names the model, and so goes last, in case of a kill.
-_OF_A_MODEL = ["models/{}", "figures/*/{}", "logs/*/{}.log", "*/simulate_ranks/{}", "work/*/{}.pickle"]
+from eightstep.runtime.ledger import Entry, Ledger, is_result
+from eightstep.runtime.records import is_made, planned_key
 
 
 def prune(layout: Layout, plan: dict[str, Any]) -> None:
-    stale: list[Path] = []
-    for task, files in _MADE_BY.items():
-        for name in plan["programs"] if "{}" in files[0] else [""]:
-            if stored_key(layout.record(task, name)) not in (None, plan["keys"][task].get(name)):
-                stale += [*(layout.root / file.format(name) for file in files), layout.record(task, name)]
-    for record in layout.work.glob("prepared/*.pickle"):
-        if record.stem not in plan["programs"]:
-            stale += [path for pattern in _OF_A_MODEL for path in layout.root.glob(pattern.format(record.stem))]
-    for path in sorted(stale, key=lambda path: path.parent == layout.work / "prepared"):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    """Sets aside what is out of date, brings back what is current again, and drops the work of jobs that are gone."""
+    ledger, has_record = layout.ledger, cache(lambda task, name: is_made(layout, plan, task, name))
+    entries = [entry for entry in ledger.entries() if entry.task != "prepare"]
+    current = {e for e in entries if e.key == planned_key(plan, e.task, e.name) and has_record(e.task, e.name)}
+    ledger.set_aside(entry for entry in entries if entry not in current)
+    for entry in entries:
+        if entry in current:
+            if entry.is_aside and ledger.is_intact(entry):
+                ledger.move(entry, entry.home)
+        elif not is_result(entry.file) and not planned_key(plan, entry.task, entry.name):
+            _remove(ledger, entry)
+
+
+@contextmanager
+def superseding(ledger: Ledger, job: Entry) -> Iterator[None]:
+    """Round a job, which may write fewer files than it did. What was set aside stays unless the job makes its equal."""
+    earlier = [entry for entry in ledger.entries() if (entry.task, entry.name) == (job.task, job.name)]
+    for entry in (entry for entry in earlier if not entry.is_aside):
+        ledger.discard(entry)
+    yield
+    for entry in (entry for entry in earlier if entry.is_aside and entry.key == job.key):
+        _remove(ledger, entry)
+
+
+def clear_outdated(ledger: Ledger) -> None:
+    """Once there is a new report."""
+    for entry in ledger.entries():
+        if entry.is_aside:
+            _remove(ledger, entry)
+
+
+def _remove(ledger: Ledger, entry: Entry) -> None:
+    ledger.discard(entry)
+    ledger.remove_empty_folders(entry.file)
