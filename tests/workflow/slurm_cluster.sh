@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# A one-node Slurm in the folder $1. Run it as root in private namespaces, where it has only loopback.
+# A one-node Slurm in the folder $1, with further arguments as lines of its config.
+# Run it as root in private namespaces, where it has only loopback.
 set -euo pipefail
 cd "$1"
 hostname node
@@ -27,6 +28,7 @@ SlurmdLogFile=$PWD/slurmd.log
 NodeName=node NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
 PartitionName=main Nodes=node Default=YES State=UP
 END
+printf '%s\n' "${@:2}" >>etc/slurm.conf
 # The job-step plugin drops SLURM_CONF, so the config must be at its default place.
 mount --bind etc /etc/slurm
 mount --bind hosts /etc/hosts

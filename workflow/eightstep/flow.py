@@ -132,6 +132,8 @@ class Flow:
     def take_folder(self) -> None:
         """Once the rules are known. Every refusal comes before anything is touched."""
         rules = [rule for rule in self.workflow.rules if rule.name not in self._earlier_rules and rule.log]
+        for rule in rules:
+            slurm.keep_names_as_text(rule)
         if not self.workflow.is_main_process:
             return
         self._outputs = declared_outputs(self.layout, rules)
@@ -235,8 +237,12 @@ class Flow:
             os.environ["PYTHONSAFEPATH"] = "1"  # Or a cluster job imports from the working directory first.
             if self.workflow.executor_plugin and self.workflow.executor_plugin.name == "slurm":
                 slurm.cancel_leftovers()
+                slurm.Supervisor(self.workflow.scheduler._executor, self._failures.tell, self._is_done)
             if not self.is_current("prepare"):
                 self.layout.set_report_aside()
+
+    def _is_done(self, job: Any) -> bool:
+        return all(self.is_current(member.name, "/".join(member.wildcards)) for member in slurm.members(job))
 
     def run(self, task: str, wildcards: Any, threads: int = 1) -> None:
         name = "/".join(wildcards)
