@@ -175,11 +175,12 @@ def _central(draws: Draws) -> Draws:
 def estimate_effects(
     averager: Averager, questions: list[Question], posterior: Draws, chains: int, prior: Draws | None = None
 ) -> tuple[list[Effect], dict[str, Array]]:
-    """The effects, and the draws of each question's leading scale."""
+    """The effects, and the draws of each question's leading scale: for a ratio its log, whose tails are not so long."""
     effects, leading, observed_groups = [], {}, averager.needs_observed_groups(posterior)
     for question in each(questions, "effect"):
         found, *from_prior = averager.answer(question, [posterior, prior] if prior else [posterior], observed_groups)
-        leading[question.label] = next(iter(found.values()))
+        scale, values = next(iter(found.items()))
+        leading[question.label] = values if scale == "difference" else np.log(values.clip(1e-300))
         for scale, values in found.items():
             has_margin = scale == "difference" and (question.above, question.below) != (None, None)
             inside = (values > (-np.inf if question.above is None else question.above)) & (
