@@ -84,4 +84,5 @@ def test_the_private_files_keep_the_labels(analyse, table):
     analysis = analyse(table, "y ~ x + (1 | g)", "y ~ x + g", sampler=QUICK, predict=table.head(2))
     assert set(analysis.job.result("summarise_posterior").groups["group"]) == set(table["g"])
     assert list(analysis.predictions("b")["g"]) == ["P9000Z", "P9001Z"]
+    analysis.of("b").result("store_posterior")
     assert b"g[P9001Z]" in analysis.of("b").file("posterior.nc").read_bytes()

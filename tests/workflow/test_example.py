@@ -72,6 +72,17 @@ def test_arviz_opens_the_draws(example):
     assert not tree.sample_stats["diverging"].any()
 
 
+def test_arviz_scores_and_plots_the_file_of_its_own_target(example, tmp_path):
+    folder = example.copy(tmp_path / "copy")
+    assert {job.partition("/")[0] for job in folder.rerun("arviz")} == {"export_draws"}
+    tree = arviz.from_netcdf(folder.results / "models/height_sex/arviz.nc")
+    ours = folder.table("comparison.csv").set_index(["criterion", "model"]).loc["loo", "height_sex"]
+    assert arviz.loo(tree).elpd == pytest.approx(ours["elpd"], abs=0.05)
+    assert float(tree.posterior_predictive["y"].mean()) == pytest.approx(float(tree.observed_data["y"].mean()), abs=0.2)
+    arviz.plot_ppc_dist(tree, backend="matplotlib").savefig(tmp_path / "ppc.png")
+    assert (tmp_path / "ppc.png").stat().st_size > 10_000
+
+
 def test_another_folder_and_number_of_cores_give_the_same_numbers(example, folder):
     folder.run("--cores", 1)
     assert folder.numbers() == example.numbers()
@@ -104,16 +115,17 @@ def test_each_step_can_be_asked_for_by_name(folder, rng):
         assert (folder.results / file).exists()
 
 
-def test_the_sensitivity_target_refits_under_other_priors_and_on_own_rows(folder, rng):
+def test_the_sensitivity_target_refits_under_other_priors_and_on_shared_rows(folder, rng):
     table = sound(rng).assign(z=np.where(np.arange(200) < 50, np.nan, rng.normal(size=200)))
     folder.write(
         table, "y ~ x", "y ~ x + z", focus="x", prior_alternatives={"tight": {"coefficients": "normal(0, 0.001)"}}
     )
     folder.run("sensitivity")
+    shared = "rows that all candidates share"
     found = folder.table("sensitivity.csv").set_index(["model", "analysis"])
-    assert found.loc["a", "rows"].to_dict() == {"main analysis": 150, "priors: tight": 150, "own complete rows": 200}
+    assert found.loc["a", "rows"].to_dict() == {"main analysis": 200, "priors: tight": 200, shared: 150}
     assert found.at[("a", "priors: tight"), "mean"] == pytest.approx(0, abs=0.001)
-    assert found.at[("a", "own complete rows"), "mean"] == pytest.approx(np.polyfit(table.x, table.y, 1)[0], abs=0.005)
+    assert found.at[("a", shared), "mean"] == pytest.approx(np.polyfit(table.x[50:], table.y[50:], 1)[0], abs=0.005)
     assert "largest shift" in (folder.results / "sensitivity.html").read_text()
 
 

@@ -82,9 +82,8 @@ def test_new_content_with_an_older_date(folder, tmp_path):
         ({"b": "y ~ x * arm"}, {"b"}),
         ({"b": {"formula": "y ~ x + arm", "priors": {"coefficients": "normal(0, 0.1)"}}}, {"b"}),
         ({"c": "y ~ arm"}, {"c"}),
-        ({"c": "y ~ z"}, {"a", "b", "c"}),
     ],
-    ids=["formula", "priors", "added", "added, at the cost of a row"],
+    ids=["formula", "priors", "added"],
 )
 def test_one_model_changes(folder, tmp_path, models, refitted):
     folder.change(models=models)
@@ -92,6 +91,17 @@ def test_one_model_changes(folder, tmp_path, models, refitted):
     assert fits(jobs) == {job.partition("/")[2] for job in jobs if "/" in job and "compile" not in job} == refitted
     assert jobs >= COLLECTING
     assert_as_if_new(folder, tmp_path)
+
+
+def test_a_candidate_that_lacks_a_row_leaves_the_others_own_results_alone(folder, finished, tmp_path):
+    folder.change(models={"c": "y ~ z"})
+    jobs = folder.rerun()
+    assert (fits(jobs), {job for job in jobs if "fit_shared" in job}) == ({"c"}, {"fit_shared/a", "fit_shared/b"})
+    assert folder.numbers()["models/a/effects.csv"] == finished.numbers()["models/a/effects.csv"]
+    assert set(folder.table("comparison.csv")["n"]) == {79}
+    assert_as_if_new(folder, tmp_path)
+    folder.change(focus="x")
+    assert not [job for job in folder.rerun() if job.startswith("fit_")]
 
 
 def test_a_removed_model_leaves_no_trace(folder, tmp_path):

@@ -19,7 +19,7 @@ _RUN_HELP = """Runs CONFIG, or else eightstep.yaml, or else the worked example, 
 All other arguments go to Snakemake, such as -n, --cores 4, --directory DIR or --profile profiles/slurm.
 
 targets: question, priors, prior_check, fit, diagnostics, posterior, predictive_check, compare,
-         report (the default), calibration, sensitivity"""
+         report (the default), calibration, sensitivity, arviz"""
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -35,7 +35,7 @@ from eightstep.runtime.terminal import TOLD, Failures, plain_errors
 from eightstep.runtime.workers import run_in_worker, start_server
 from eightstep.steps.pruning import prune
 
-_ON_DEMAND = {"write_calibration", "write_sensitivity"}
+_ON_DEMAND = {"write_calibration", "write_sensitivity", "export_draws"}
 """A file where their results go is in the way only of a run that asks for them."""
 _ONLY_LOOKS = re.compile(r"-[a-zA-Z]*[nlSD][a-zA-Z]*|--(dry-?run|\w*dag|\w+graph|lint|list.*|.*summary|report(=.*)?)")
 _MILESTONES = {
@@ -44,6 +44,8 @@ _MILESTONES = {
     "fit_model": "Fitted {}.",
     "check_predictions": "Checked the predictions of {}.",
     "refit_alternatives": "Refitted {} under its alternatives.",
+    "fit_shared": "Fitted {} to the rows that all candidates share.",
+    "export_draws": "Wrote the file for ArviZ of {}.",
     "cross_validate": "Cross-validated {}.",
     "compare_models": "Compared the models.",
 }
@@ -194,7 +196,8 @@ class Flow:
     @property
     def provisional_plan(self) -> dict[str, Any]:
         models = self.config.models
-        return {"programs": dict.fromkeys(models, "Stan"), "predicted": list(models) if self.config.predict else []}
+        predicted = list(models) if self.config.predict else []
+        return {"programs": dict.fromkeys(models, "Stan"), "predicted": predicted, "refitted": [], "asked_again": []}
 
     @cached_property
     def _inputs_key(self) -> str:

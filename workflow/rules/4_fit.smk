@@ -43,3 +43,27 @@ rule store_posterior:
         runtime=minutes_for("store_posterior"),
     run:
         flow.run("store_posterior", wildcards)
+
+
+rule arviz:
+    """Each fit with its log-likelihoods, replicates and data, on demand."""
+    input:
+        for_all(model_file("arviz.nc")),
+
+
+rule export_draws:
+    """A file on which ArviZ's `loo` and predictive plots work."""
+    input:
+        when_changed("export_draws"),
+        record("fit_model", "{model}"),
+    output:
+        record("export_draws", "{model}"),
+        model_file("arviz.nc"),
+    log:
+        log_of("export_draws", "{model}"),
+    threads: threads_for("export_draws")
+    resources:
+        mem_mb=memory_for("export_draws"),
+        runtime=minutes_for("export_draws"),
+    run:
+        flow.run("export_draws", wildcards, threads)

@@ -56,6 +56,7 @@ rule refit_alternatives:
     input:
         when_changed("refit_alternatives"),
         record("fit_model", "{model}"),
+        compared_fit,
     output:
         record("refit_alternatives", "{model}"),
     log:

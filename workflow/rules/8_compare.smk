@@ -5,11 +5,69 @@ rule compare:
         figures("draw_comparison"),
 
 
+rule fit_shared:
+    """A second fit, for a model that has more rows of its own than the candidates share."""
+    input:
+        when_changed("fit_shared"),
+        program,
+    output:
+        record("fit_shared", "{model}"),
+    log:
+        log_of("fit_shared", "{model}"),
+    group:
+        "shared"
+    threads: threads_for("fit_shared")
+    resources:
+        mem_mb=memory_for("fit_shared"),
+        runtime=minutes_for("fit_shared"),
+    run:
+        flow.run("fit_shared", wildcards, threads)
+
+
+rule score_shared:
+    """Leave-one-out scores of that fit."""
+    input:
+        when_changed("score_shared"),
+        record("fit_shared", "{model}"),
+    output:
+        record("score_shared", "{model}"),
+    log:
+        log_of("score_shared", "{model}"),
+    group:
+        "shared"
+    threads: threads_for("score_shared")
+    resources:
+        mem_mb=memory_for("score_shared"),
+        runtime=minutes_for("score_shared"),
+    run:
+        flow.run("score_shared", wildcards, threads)
+
+
+rule answer_shared:
+    """The model's line in the table of candidates, where its rows or questions there are not its own."""
+    input:
+        when_changed("answer_shared"),
+        compared_fit,
+    output:
+        record("answer_shared", "{model}"),
+    log:
+        log_of("answer_shared", "{model}"),
+    group:
+        "shared"
+    threads: threads_for("answer_shared")
+    resources:
+        mem_mb=memory_for("answer_shared"),
+        runtime=minutes_for("answer_shared"),
+    run:
+        flow.run("answer_shared", wildcards, threads)
+
+
 checkpoint choose_validation:
     """If one candidate needs K-fold cross-validation, all get it."""
     input:
         when_changed("choose_validation"),
         records("score_rows"),
+        planned("score_shared", "refitted"),
     output:
         record("choose_validation"),
         "results/work/cross_validated.txt",
@@ -42,6 +100,7 @@ rule compare_models:
     input:
         when_changed("compare_models"),
         records("score_rows"),
+        planned("score_shared", "refitted"),
         cross_validations,
     output:
         record("compare_models"),

@@ -95,6 +95,16 @@ def program(wildcards):
     return record("compile_program", plan()["programs"][wildcards.model])
 
 
+def planned(task, models):
+    """The task's records for those models that the plan lists under this name."""
+    return lambda wildcards: for_all(record(task, "{model}"), models=plan()[models])
+
+
+def compared_fit(wildcards):
+    is_refitted = wildcards.model in plan()["refitted"]
+    return record("fit_shared" if is_refitted else "fit_model", wildcards.model)
+
+
 def threads_for(task):
     return lambda wildcards: flow.size(wildcards.model).threads(task)
 

@@ -15,6 +15,7 @@ rule write_report:
         records("specify_model", "simulate_prior", "recover_parameters", "draw_prior_check"),
         records("diagnose_fit", "draw_diagnostics", "summarise_posterior", "draw_posterior"),
         records("check_predictions", "draw_predictive_check"),
+        planned("answer_shared", "asked_again"),
         predictions,
     output:
         record("write_report"),

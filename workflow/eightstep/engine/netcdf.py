@@ -11,7 +11,7 @@ from eightstep.arrays import Array
 from eightstep.engine.fitting import Fit
 from eightstep.model.candidate import Model
 from eightstep.model.regression import Regression
-from eightstep.runtime.records import replacing
+from eightstep.runtime.ledger import replacing
 
 _SAMPLE = ("chain", "draw")
 _TYPES = {"diverging": bool, "tree_depth": int, "n_steps": int}

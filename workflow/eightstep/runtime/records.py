@@ -18,10 +18,7 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.ledger import replacing
 from eightstep.runtime.signatures import is_signed, signature
 
-__all__ = ["is_made", "load", "planned_key", "replacing", "save", "sign_plan", "signed_plan", "stored_key"]
 _HEADER = 3 * KEY_LENGTH
-_KEYED_AS = {"store_posterior": "fit_model"}
-"""Tasks that only write out another's result, and so share its fingerprint."""
 
 
 def _statement(path: Path, file: Any, key: bytes, content: bytes) -> bytes:
@@ -82,8 +79,7 @@ def signed_plan(layout: Layout) -> dict[str, Any]:
 
 
 def planned_key(plan: dict[str, Any], task: str, name: str) -> str | None:
-    keys = plan.get("keys", {})
-    return keys.get(task, keys.get(_KEYED_AS.get(task), {})).get(name)
+    return plan.get("keys", {}).get(task, {}).get(name)
 
 
 def is_made(layout: Layout, plan: dict[str, Any], task: str, name: str) -> bool:

@@ -46,7 +46,7 @@ _WRITTEN_BY = {
 }
 """Each task's results, and how each file starts."""
 _OTHER_TASKS = """prepare compile_program simulate_prior recover_parameters simulate_ranks diagnose_fit score_rows
-    refit_alternatives check_predictions choose_validation cross_validate verdict store_posterior
+    refit_alternatives check_predictions choose_validation cross_validate verdict
     analysis rows all_rows new_rows prepared"""
 _TASK = f"({'|'.join([*_WRITTEN_BY, *_OTHER_TASKS.split()])})(/.+)?"
 _WORKING_FILE = rf"work/({_TASK}\.pickle|plan\.json|cross_validated\.txt|due|lock)|logs/{_TASK}\.log"

@@ -15,14 +15,12 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.ledger import Entry, writing_as
 from eightstep.runtime.progress import start_reporting
 from eightstep.runtime.records import planned_key, save, sign_plan, signed_plan
-from eightstep.steps.exports import store_posterior
 from eightstep.steps.job import Job
 from eightstep.steps.plan import MODULE_OF
 from eightstep.steps.prepare import prepare
 from eightstep.steps.pruning import clear_outdated, superseding
 
 TASKS = {task: getattr(import_module(f"eightstep.steps.{module}"), task) for task, module in MODULE_OF.items()}
-TASKS["store_posterior"] = store_posterior
 warm_up()
 gc.freeze()  # Or each worker's collector copies the server's memory by walking it.
 
@@ -42,8 +40,6 @@ def run(
             sign_plan(layout)
         else:
             save(layout.record(task, name), entry.key, TASKS[task](Job(layout, name, threads, plan)))
-    if task == "fit_model" and (early := ledger.entry(f"models/{name}/posterior.nc")):
-        ledger.discard(early)  # It is store_posterior's, or deleting it would cost a refit.
     if task == "write_report":
         clear_outdated(ledger)
     logging.getLogger(__name__).info("%s finished in %.2f s", task, time.monotonic() - started)

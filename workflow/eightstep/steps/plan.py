@@ -21,7 +21,7 @@ _TASKS = {
     "s2_model": ["specify_model"],
     "s3_prior_check": ["simulate_prior", "recover_parameters", "simulate_ranks"],
     "s4_fit": ["compile_program", "fit_model"],
-    "export": ["export_draws"],
+    "exports": ["store_posterior", "export_draws"],
     "s5_diagnostics": ["diagnose_fit"],
     "s6_posterior": ["summarise_posterior", "refit_alternatives"],
     "s7_predictive_check": ["score_rows", "check_predictions", "predict_rows"],
@@ -89,6 +89,7 @@ def make_plan(
         prior = keys.add("simulate_prior", name, basis, asked, alternatives)
         keys.add("draw_prior_check", name, prior, keys.add("recover_parameters", name, basis), look)
         fit = keys.add("fit_model", name, basis)
+        keys.add("store_posterior", name, fit)
         keys.add("export_draws", name, fit)
         keys.add("draw_diagnostics", name, keys.add("diagnose_fit", name, fit), look)
         posterior, scores = keys.add("summarise_posterior", name, fit, asked), keys.add("score_rows", name, fit)

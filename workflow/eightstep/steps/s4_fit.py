@@ -2,7 +2,6 @@
 
 from eightstep.engine.fitting import Fit
 from eightstep.engine.fitting import fit_model as sample
-from eightstep.engine.netcdf import write_posterior
 from eightstep.engine.programs import executable
 from eightstep.steps.job import Job
 
@@ -12,6 +11,4 @@ def compile_program(job: Job) -> None:
 
 
 def fit_model(job: Job) -> Fit:
-    fit = sample(job.model, job.rows, job.prepared.candidate.sampler, job.threads)
-    write_posterior(job.file("posterior.nc"), job.model, fit)
-    return fit
+    return sample(job.model, job.rows, job.prepared.candidate.sampler, job.threads)
