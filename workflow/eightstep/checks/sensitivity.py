@@ -102,7 +102,7 @@ def _blamed(
         name = outside[0]
         message = (
             f"{subject} applies where {name} is 0, outside the data ({significant(frame[name].min())} to "
-            f"{significant(frame[name].max())}), and so also constrains its slope ({score}). "
+            f"{significant(frame[name].max())}), and so also constrains the slope of {name} ({score}). "
         )
         message += _against_defaults(prior, fit, fit_defaults())
         remedy = (

@@ -4,6 +4,7 @@ A prior scaled to a column's sd is too narrow for a very skewed predictor, for n
 huge effect. The Laplace approximation shows by how much a flat prior would move the posterior.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from eightstep.arrays import Array
 from eightstep.config import Candidate, Priors
 from eightstep.engine.laplace import Approximation, approximate
 from eightstep.engine.problem import Problem
+from eightstep.errors import UserError
 from eightstep.model.blueprint import Blueprint
 from eightstep.model.building import build_regression
 from eightstep.model.links import LOGIT
@@ -32,7 +34,9 @@ MOST_PER_ROUND = 16
 def build_with_defaults(candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Regression:
     """The widths are found under default priors alone, so that writing one prior changes no other."""
     plain = build_regression(candidate.model_copy(update={"priors": Priors()}), frame, replace(blueprint, widths={}))
-    widths = _widths(plain, plain.rows(frame))
+    widths = {}
+    with suppress(UserError):  # An exact fit is for step 4 to refuse, so that steps 1 and 2 can show why.
+        widths = _widths(plain, plain.rows(frame))
     if not widths and candidate.priors == Priors():
         return plain
     return build_regression(candidate, frame, replace(blueprint, widths=widths))

@@ -57,6 +57,7 @@ def trial_counts(values: pd.Series) -> Array:
     bad = ~((values >= 1) & (values == values.round())) if values.dtype.kind == "f" else values.notna()
     if bad.any():
         raise UserError(
-            f"trials: '{values.name}' is {values[bad.idxmax()]} in row {bad.idxmax()}, not a whole number above 0"
+            f"trials: '{values.name}' is {values[bad.idxmax()]} in row {bad.idxmax()}, not a whole number above 0. "
+            "Mend it, or leave the row out."
         )
     return values.to_numpy(float)
