@@ -1,31 +1,12 @@
-"""Effects as sentences and tables. They speak of association, never of cause."""
+"""The answers at the top of the report: the primary model's sentences, beside each candidate's estimate."""
 
 from dataclasses import dataclass
 
 from eightstep.answers.effects import Effect
 from eightstep.answers.question import Question
-from eightstep.model.regression import Regression
 from eightstep.report.results import ModelResults, Results
+from eightstep.report.sentences import Estimate, estimate, further_sentences, lead_sentence
 from eightstep.units import Units
-from eightstep.wording import counted, joined, probability, to_precision
-
-UNCERTAIN = 0.9
-"""A direction is called uncertain below this probability."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """One line of a table of effects."""
-
-    model: ModelResults
-    label: str
-    condition: str
-    adjusts_for: str
-    scale: str
-    value: str
-    interval: str
-    p_increase: str
-    prior: str
 
 
 @dataclass(frozen=True)
@@ -36,133 +17,6 @@ class Answer:
     estimates: list[Estimate]
     caption: str = ""
     """How the estimates differ in kind from the lead."""
-
-
-def _in_points(effect: Effect, model: Regression) -> bool:
-    return effect.scale == "difference" and model.family.quantity == "probability"
-
-
-def _written(effect: Effect, model: Regression, value: float) -> str:
-    factor = 100 if _in_points(effect, model) else 1
-    return to_precision(factor * value, factor * effect.error_of(value))
-
-
-def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
-    model, question = own.regression, effect.question
-    assert model is not None
-    groups = [f"{name} (groups)" for name in model.formula.group_columns]
-    factor = 100 if _in_points(effect, model) else 1
-    return Estimate(
-        own,
-        units.question(question),
-        question.condition,
-        joined([*question.context.held, *groups], 6) or "nothing",
-        units.effect(model, effect.scale) + " (percentage points)" * _in_points(effect, model),
-        _written(effect, model, effect.estimate),
-        " to ".join(_written(effect, model, end) for end in (effect.low, effect.high)),
-        probability(effect.p_increase),
-        " to ".join(to_precision(factor * end, factor * abs(end) / 100) for end in effect.prior_interval or ()),
-    )
-
-
-def _subject(question: Question, units: Units) -> str:
-    name = question.predictor
-    if question.step:
-        step = f"{question.step:g}"
-        amount = units.amount(step, name).removeprefix("1 × ") if units.of(name) else "unit" if step == "1" else step
-        subject = f"each extra {amount} of {name}"
-    elif question.doubles:
-        subject = f"each doubling of {name}"
-    else:
-        end, start = (
-            question.shown(name, value) if isinstance(value, str) else units.amount(question.shown(name, value), name)
-            for value in (question.end, question.start)
-        )
-        subject = f"having {name} = {end}, compared with {start},"
-        if question.context.thresholds and not question.is_contrast:
-            subject = f"crossing the threshold {joined(question.context.thresholds)}, from {start} to {end},"
-    is_own = question.condition and not question.context.same_for_all
-    return f"Where {question.condition}, {subject}" if is_own else subject[0].upper() + subject[1:]
-
-
-def _quantity(model: Regression, scale: str) -> str:
-    if model.family.quantity != "probability":
-        return f"{'mean' if model.has_mean else 'median'} {model.outcome}"
-    event = f"{model.outcome} = {model.event or 1}" if model.family.binary else f"{model.outcome} per trial"
-    return f"{'odds' if scale == 'odds_ratio' else 'probability'} of {event}"
-
-
-def _unit(effect: Effect, model: Regression, units: Units) -> str:
-    return " percentage points" if _in_points(effect, model) else f" {units.of(model.outcome)}".rstrip()
-
-
-def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
-    model, found = own.regression, estimate(effect, own, units)
-    assert model is not None
-    quantity = _quantity(model, effect.scale)
-    if effect.scale != "difference":
-        return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
-    direction, interval = (
-        ("an increase", "95% interval") if effect.estimate >= 0 else ("a decrease", "95% interval of the change")
-    )
-    size = found.value.removeprefix("−") + _unit(effect, model, units)
-    return (
-        f"{direction} of {size} in {'the ' * (model.family.quantity == 'probability')}{quantity} ({interval} "
-        f"{found.interval})"
-    )
-
-
-def _caveats(question: Question, model: Regression) -> list[str]:
-    context, name, found = question.context, question.predictor, []
-    if context.same_for_all:
-        found.append(
-            f"It was asked at {question.condition}, but is not that subgroup's own effect: the model assumes the same "
-            f"{'ratio' if model.is_curved else 'difference'} whatever the {joined(context.same_for_all)}."
-        )
-    if context.beyond_data:
-        found.append(f"This is an extrapolation: the data do not reach {joined(context.beyond_data)}.")
-    if context.moving:
-        staying = f", with {joined(context.held, 6)} held fixed" * bool(context.held)
-        found.append(f"This includes the change in {joined(context.moving)} that goes with it{staying}.")
-    if context.is_curved:
-        found.append(f"The model curves in {name}, so other values would give another answer.")
-    if context.varies_with:
-        found.append(
-            f"In this model the association differs with {joined(context.varies_with)}, and this is its average."
-        )
-    if context.impossible_rows:
-        found.append(
-            f"It leaves out {counted(context.impossible_rows, 'row')} for which that change cannot be computed."
-        )
-    return found
-
-
-def _details(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
-    lead, model, question = effects[0], own.regression, effects[0].question
-    assert model is not None
-    sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
-    likelier = max(lead.p_increase, 1 - lead.p_increase)
-    doubt = "The direction is uncertain: the" if likelier < UNCERTAIN else "The"
-    spans = ", and the interval includes no change" * bool(
-        likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
-    )
-    details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]
-    difference = next(effect for effect in effects if effect.scale == "difference")
-    if difference is not lead:
-        details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")
-    if question.context.is_curved and not model.is_curved and (span := question.end - question.start) not in (0, 1):
-        slope = to_precision(difference.estimate / span, difference.error_of(difference.estimate) / abs(span))
-        per = units.of(question.predictor) or "unit"
-        details.append(
-            f"Between these two values, that is {slope}{_unit(difference, model, units)} per {per} on average."
-        )
-    factor, limits = 100 if _in_points(difference, model) else 1, {"above": question.above, "below": question.below}
-    if margins := [
-        f"{side} {factor * value:g}".replace("-", "−") for side, value in limits.items() if value is not None
-    ]:
-        margin = joined(margins) + _unit(difference, model, units)
-        details.append(f"The probability that the difference is {margin} is {probability(difference.p_margin)}.")
-    return details
 
 
 type _Entries = list[tuple[ModelResults, Effect]]
@@ -230,9 +84,9 @@ def answers(results: Results) -> list[Answer]:
         for change, entries in leads.items():
             question = entries[0][1].question
             overall = [effect for _, effect in entries if effect.question == question]
-            lead = f"{_subject(question, units)} is associated with {_phrase(overall[0], primary, units)}."
-            beside = tables.get(change) or (spare.pop(0) if spare else [])
-            details, caption = _details(overall, primary, units), _caption(results, beside, change)
+            lead = lead_sentence(overall[0], primary, units)
+            beside = tables.get(change) or (spare.pop(0) if spare and not isinstance(question.end, str) else [])
+            details, caption = further_sentences(overall, primary, units), _caption(results, beside, change)
             found.append(Answer(units.question(question), lead, details, _table(beside or entries, units), caption))
         reason = [] if leads else [f"The primary model gives no answer: {_why_silent(primary, subject)}."]
         for entries in spare:
@@ -242,36 +96,3 @@ def answers(results: Results) -> list[Answer]:
         if not leads and not spare and subject[0]:
             found.append(Answer(subject[1], "", reason, []))
     return found
-
-
-def scope(own: ModelResults) -> str:
-    """Whom the answers are about."""
-    model = own.regression
-    notes = [f"The column {why}." for (is_contrast, _), why in own.silences.items() if not is_contrast]
-    if model is None or not own.effects:
-        return " ".join(notes)
-    notes.append("These are associations, and need not be causes.")
-    if any(effect.scale != "difference" or effect.is_skewed for effect in own.effects):
-        notes.append("Ratios, and any difference too skewed for a mean, are posterior medians.")
-    if model.trials:
-        notes.append(f"Averages are over the trials that {model.trials} counts, not over rows.")
-    if own.effects[0].over_observed_groups:
-        notes.append(
-            f"Answers are averaged over the observed groups of {joined(group.term.label for group in model.groups)}, "
-            "each counting once: they are too few to give the mean of all possible groups."
-        )
-    elif model.groups:
-        unit = model.groups[-1].term.label
-        notes.append(
-            f"Differences and {'risk ' * (model.family.quantity == 'probability')}ratios are for the "
-            f"population, in which each {unit} counts once, not for a typical {unit}."
-        )
-    if any(effect.scale == "odds_ratio" for effect in own.effects):
-        alike = "in the other predictors" + ", within one group" * bool(model.groups)
-        notes.append(f"Odds ratios are conditional: they compare cases that are alike {alike}.")
-    if model.formula.offsets:
-        moving = joined(model.predictors_in_offsets)
-        notes.append("Differences are at the rows' own offsets" + f", which move with {moving}" * bool(moving) + ".")
-    if not model.has_mean:
-        notes.append("They are about medians, because this model's outcome has no mean.")
-    return " ".join(notes)

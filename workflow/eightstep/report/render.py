@@ -9,7 +9,7 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from eightstep.report import answers, tables, verdicts
+from eightstep.report import answers, sentences, tables, verdicts
 from eightstep.report.explorer import explorer_data
 from eightstep.report.methods import methods
 from eightstep.report.results import STEPS, Results
@@ -53,7 +53,7 @@ def render_report(results: Results) -> str:
         title=results.config.title,
         results=results,
         answers=answers.answers(results),
-        scope=answers.scope(results.primary),
+        scope=sentences.scope(results.primary),
         verdicts=verdicts,
         tables=tables,
         methods=methods(results),

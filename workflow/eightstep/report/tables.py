@@ -6,8 +6,8 @@ import pandas as pd
 
 from eightstep.checks.comparison import CRITERIA
 from eightstep.data.rows import Selection
-from eightstep.report.answers import estimate
 from eightstep.report.results import ModelResults, Results
+from eightstep.report.sentences import estimate
 from eightstep.wording import probability, significant, to_precision
 
 
