@@ -156,6 +156,10 @@ def test_trials_and_exposures_may_be_predictors_too(analyse, rng):
     assert "odds of y per trial" in analyse(table, model_of("binomial", "y ~ n")).report()
     report = analyse(table, model_of("poisson", "y ~ log(n) + offset(log(n))")).report()
     assert ("rate ratio" in report, "offsets, which move with n" in report) == (False, True)
+    derived = analyse(table, model_of("poisson", "y ~ n + offset(time)"), data={"derive": {"time": "log(n)"}}).report()
+    assert ("rate ratio" in derived, "offsets, which move with n" in derived) == (False, True)
+    total = model_of("binomial", "y ~ n") | {"trials": "total"}
+    assert "odds of y per trial" in analyse(table, total, data={"derive": {"total": "2 * n"}}).report()
 
 
 def test_a_margin_in_percentage_points_is_refused(analyse, rng):

@@ -47,6 +47,8 @@ def grid_rows(scenarios: Scenarios, name: str, at: dict[str, Any]) -> tuple[list
     for names in (sources, _held(scenarios, [name, *at])):
         grid = scenarios.set(grid, {other: _typical(scenarios, other) for other in names})
     grid = scenarios.set(grid, at | {name: x})
+    if model.trials:  # They only set the width of the predictive band.
+        grid[model.trials] = grid[model.trials].round().clip(lower=1)
     possible = scenarios.possible(grid, sources)
     shown = [model.blueprint.mask.stand_in(name, value) if isinstance(value, str) else "" for value in x]
     x = [stand_in or value for stand_in, value, kept in zip(shown, x, possible, strict=True) if kept]

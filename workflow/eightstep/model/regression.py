@@ -64,9 +64,8 @@ class Regression:
 
     @property
     def predictors_in_offsets(self) -> list[str]:
-        return [
-            name for offset in self.formula.offsets for name in offset.columns if name in self.formula.fixed.columns
-        ]
+        lineage, offsets = self.blueprint.lineage, [name for offset in self.formula.offsets for name in offset.columns]
+        return sorted(lineage.sources(*offsets) & lineage.sources(*self.formula.fixed.columns))
 
     @property
     def columns(self) -> list[str]:
