@@ -9,7 +9,7 @@ from eightstep.config import Data
 from eightstep.data.categories import is_category
 from eightstep.data.columns import MissingCodeError
 from eightstep.data.formats import read_grid
-from eightstep.data.grid import Grid
+from eightstep.data.grid import Grid, unknown_column
 from eightstep.data.identifiers import Grouping, groupings, is_named_like_cluster, is_named_like_person
 from eightstep.data.missing_codes import likely_codes
 from eightstep.data.table import Table
@@ -30,16 +30,18 @@ class Reading:
     def keeping(self, rows: pd.Series, where: str) -> "Reading":
         grid = self.table.grid.keep(rows.reindex(self.table.grid.cells.index, fill_value=False))
         table = Table(grid, self.table.settings.model_copy(update={"where": where}), self.table.labels_only)
-        return Reading(table, _kept(self.frame, rows), self.missing, self.faults, list(groupings(table)))
+        return Reading(table, _kept(self.frame, rows), self.missing, self.faults, groupings(table))
 
 
 def read_table(path: Path, settings: Data, outcome: str) -> Reading:
     grid = read_grid(path, settings.sheet, settings.encoding)
+    if outcome not in grid.cells:
+        raise unknown_column(outcome, grid.cells)
     labels = [
         name for name in grid.cells if name != outcome and (is_named_like_person(name) or is_named_like_cluster(name))
     ]
     columns, missing, faults = {}, {}, {}
-    for name in dict.fromkeys([*grid.cells, outcome]):
+    for name in dict.fromkeys(grid.cells):
         try:
             columns[name], missing[name] = _without_codes(grid, settings, name, name in labels)
         except UserError as error:
@@ -49,7 +51,7 @@ def read_table(path: Path, settings: Data, outcome: str) -> Reading:
     missing = {name: codes for name, codes in missing.items() if codes}
     table = Table(grid, settings.model_copy(update={"missing": missing}), labels)
     frame = _kept(pd.DataFrame(columns), columns[outcome].notna())
-    return Reading(table, frame, missing, faults, list(groupings(table)))
+    return Reading(table, frame, missing, faults, groupings(table))
 
 
 def _kept(frame: pd.DataFrame, rows: pd.Series) -> pd.DataFrame:
