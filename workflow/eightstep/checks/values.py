@@ -181,6 +181,7 @@ def _check_repeated_measures(found: list[Grouping]) -> Finding:
         found,
         "No column shows repeated measures that the models leave out.",
         f"The rows look like repeated measures, which no model allows for: {'; '.join(map(described, found))}.",
-        f"Add {' + '.join(f'(1 | {quoted(grouping.name)})' for grouping in found)} to the formula. "
+        f"Add {' + '.join(f'(1 | {quoted(grouping.name)})' for grouping in found)} to the formula, in place of any "
+        "slope in that column. "
         "Rows that are taken as independent can make intervals too narrow.",
     )

@@ -24,7 +24,7 @@ _PERSON = (
 _CLUSTER = (
     "(?:site|cent(?:re|er)|clinic|hosp|hospital|inst|ward|practice|school|classroom|village|county|district|household|"
     "family|litter|brood|herd|cluster|stratum|pair|block|batch|plot|firm|doctor|teacher|rater|item|study|country|"
-    "state|city)(?:id)?"
+    "state|city|region|province)(?:id)?"
 )
 _HOME = "school|classroom|cent(?:re|er)|village|household|family|litter|herd"
 

@@ -22,7 +22,11 @@ def unmodelled_groupings(
     modelled = [pd.Series(pd.factorize(rows[name])[0], rows.index) for name in groups if name in rows]
     for grouping in sorted(found, key=lambda grouping: (not grouping.is_named, -grouping.members.max())):
         is_hinted = grouping.is_person or is_named_like_cluster(grouping.name)
-        if grouping.name in (outcome, *groups) or (grouping.name in frame and not grouping.is_named):
+        # A slope along an id's numbers does not model its groups.
+        is_id = grouping.is_named or (
+            grouping.is_numeric and (grouping.has_traits or is_named_like_cluster(grouping.name))
+        )
+        if grouping.name in (outcome, *groups) or (grouping.name in frame and not is_id):
             continue
         members = grouping.members[grouping.members.index.isin(rows.index)]
         count = members.nunique()

@@ -122,8 +122,7 @@ def _out_of_trials(frame: pd.DataFrame, y: pd.Series) -> Response | None:
             note = f"'{other}' is taken as the number of trials. If it is not, use family: negative_binomial."
             return Response(y, "binomial", reason, trials=other, parts=[other], notes=[note])
     for other in others:
-        is_pair = any(has_word(a, _SUCCESSES) and has_word(b, _FAILURES) for a, b in [(name, other), (other, name)])
-        if is_pair and y.nunique() > 2:
+        if (_are_opposites(name, other) or _are_opposites(other, name)) and y.nunique() > 2:
             total = f"{name}_and_{other}"
             return Response(
                 y,
@@ -135,6 +134,11 @@ def _out_of_trials(frame: pd.DataFrame, y: pd.Series) -> Response | None:
                 notes=[f"The trials are taken as '{name}' plus '{other}'."],
             )
     return None
+
+
+def _are_opposites(first: str, second: str) -> bool:
+    is_negated = re.fullmatch(f"(?:dis|non|not|un|in){''.join(words(first))}", "".join(words(second)))
+    return bool(is_negated) or (has_word(first, _SUCCESSES) and has_word(second, _FAILURES))
 
 
 def _count(frame: pd.DataFrame, y: pd.Series) -> Response | None:
