@@ -101,3 +101,16 @@ def test_a_model_with_widened_priors_is_calibrated(analyse, rng, family):
     assert job.model.blueprint.widths
     finding = judge_ranks(simulate_ranks(job.model, job.rows, job.prepared.candidate.sampler, 60), 60)[1]
     assert finding.status == "pass", finding.message
+
+
+@pytest.mark.parametrize("labels", [[0, 1], ["usual", "rare"]])
+def test_three_people_without_an_event_show_no_effect(analyse, rng, labels):
+    table = pd.DataFrame({"y": np.arange(600) % 8 == 7, "kind": np.where(np.arange(600) < 3, *labels[::-1])})
+    analysis = analyse(table, model_of("bernoulli", "y ~ kind"))
+    assert analysis.job.model.priors[1].distribution.arguments == pytest.approx((0, 5))
+    found = analysis.effects(scale="odds_ratio").iloc[0]
+    assert found["q2.5"] < 1 < found["q97.5"]  # Fisher's test gives p = 1.
+    assert "The data leave a term in kind unbounded" in analysis.report()
+    written = analyse(table, model_of("bernoulli", "y ~ kind"), priors={"terms": {"kind": "normal(0, 2.5)"}})
+    finding = written.warnings()["prior_sensitivity"]
+    assert ("conflicts" in finding.message, "Widen" in finding.advice) == (False, False)

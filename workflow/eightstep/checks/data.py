@@ -53,21 +53,26 @@ def check_collinearity(model: Regression) -> Finding:
     )
 
 
-def check_separation(model: Regression, rows: Rows) -> Finding:
+def separated_columns(model: Regression, rows: Rows) -> list[str] | None:
+    """Those that give the outcome perfectly in some rows, the most involved first. None without separation."""
     direction = separating_direction(model, rows)
-    names = []
-    if direction is not None:
-        sizes = np.abs(model.fixed.centring.basis @ direction * model.fixed.centring.scales)
-        ranked = [model.fixed.design.names[place] for place in np.argsort(-sizes) if sizes[place] > 0.2 * sizes.max()]
-        names = [name for name in ranked if name != "Intercept"]
+    if direction is None:
+        return None
+    sizes = np.abs(model.fixed.centring.basis @ direction * model.fixed.centring.scales)
+    ranked = [model.fixed.design.names[place] for place in np.argsort(-sizes) if sizes[place] > 0.2 * sizes.max()]
+    return [name for name in ranked if name != "Intercept"]
+
+
+def check_separation(names: list[str] | None) -> Finding:
     return verdict(
         2,
         "separation",
-        direction is not None,
+        names is not None,
         "No predictor separates the outcome perfectly.",
-        f"Separation: for some rows, {joined(names, 4)} predicts the outcome perfectly. The data show the direction "
-        "of that effect, and only the prior keeps its size finite.",
-        "Give that term a prior that you can defend in `priors.terms`, and report the interval's inner end.",
+        f"Separation: for some rows, {joined(names or [], 4)} predicts the outcome perfectly. The data bound that "
+        "effect on one side only, so its estimate and the probability of its direction lean on the prior.",
+        "Report the counts behind it. With few such rows, merge the level or leave the term out; "
+        "otherwise give it a prior that you can defend in `priors.terms`.",
     )
 
 

@@ -70,7 +70,7 @@ def check_sensitivity(
                     & ~moved.index.str.startswith("cor(")
                 ]
             if len(moved):
-                findings.append(_blamed(prior, moved, frame, fit, fit_defaults))
+                findings.append(_blamed(prior, _is_in_tail(prior, densities[culprit]), moved, frame, fit, fit_defaults))
     summary = verdict(
         6,
         "prior_sensitivity",
@@ -83,8 +83,17 @@ def check_sensitivity(
     return Sensitivity(table, findings or [summary])
 
 
+def _is_in_tail(prior: Prior, log_densities: Array) -> bool:
+    """Whether the posterior lies outside the prior's central 95%. A prior can also matter with no conflict."""
+    if prior.distribution.kind == "lkj":
+        return False
+    return bool(
+        np.median(log_densities) < prior.distribution.log_density(prior.distribution.quantile([0.025, 0.975])).min()
+    )
+
+
 def _blamed(
-    prior: Prior, moved: pd.DataFrame, frame: pd.DataFrame, fit: Fit, fit_defaults: Callable[[], Fit]
+    prior: Prior, conflicts: bool, moved: pd.DataFrame, frame: pd.DataFrame, fit: Fit, fit_defaults: Callable[[], Fit]
 ) -> Finding:
     worst = moved.loc[prior.parameter] if prior.parameter in moved.index else moved.iloc[moved["prior"].argmax()]
     half = "half-" if prior.distribution.lower == 0 and prior.distribution.mass == 0.5 else ""
@@ -95,8 +104,8 @@ def _blamed(
         for name in prior.at_zero_of
         if name in frame and frame[name].dtype.kind == "f" and not frame[name].min() <= 0 <= frame[name].max()
     ]
-    remedy = "Give it a prior that you can defend, and report that it matters."
-    if prior.key:
+    remedy = "Report that it matters, and try others in `prior_alternatives` with the target `sensitivity`."
+    if prior.key and (conflicts or prior.is_wide or prior.relative_width < 0.2):
         remedy = f"{'Reconsider' if prior.is_wide else 'Widen'} `{prior.key}`, or remove it to get the default."
     if outside:
         name = outside[0]
@@ -109,7 +118,7 @@ def _blamed(
             f"Write `center({name})` in the formula, so that the prior applies at the average. "
             f"Or remove `{prior.key}` to get the default."
         )
-    elif worst["likelihood"] >= THRESHOLD:
+    elif conflicts:
         estimate = (
             f": even with it, the estimate is {significant(float(fit.parameters[prior.parameter].mean()), 2)}"
             if prior.parameter in fit.parameters
@@ -117,7 +126,7 @@ def _blamed(
         )
         message = f"{subject} conflicts with the data{estimate} ({score})."
     else:
-        message = f"{subject} shapes {joined(moved.index, 4)}, about which the data say little ({score})."
+        message = f"{subject} shapes {joined(moved.index, 4)}, which the data alone do not settle ({score})."
     return Finding(6, "prior_sensitivity", "warn", message.strip(), remedy)
 
 

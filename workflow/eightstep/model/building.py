@@ -44,7 +44,9 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, blueprint: Bluep
     unit = float(np.std(modelled - offset, ddof=1)) if family.link is IDENTITY else 1.0
     if unit == 0:
         raise UserError("the offset is the outcome itself, apart from a constant")
-    chooser = PriorChooser(candidate.priors, family.link.typical(modelled, offset, trials), unit, blueprint)
+    chooser = PriorChooser(
+        candidate.priors, family.link.typical(modelled, offset, trials), unit, blueprint, family.link is not IDENTITY
+    )
     spread_terms = parse_spread(candidate.spread, blueprint.mask) if candidate.spread else None
     model = Regression(
         formula,

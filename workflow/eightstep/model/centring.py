@@ -8,6 +8,7 @@ Predictors count as the file's own columns, and rows as the people that they sta
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from eightstep.arrays import Array
 from eightstep.data.lineage import Lineage
@@ -32,7 +33,8 @@ class Centring:
     """
 
     @classmethod
-    def learn(cls, design: Design, matrix: Array, people: Array, lineage: Lineage) -> "Centring":
+    def learn(cls, design: Design, matrix: Array, people: Array, lineage: Lineage, by_cell: bool) -> "Centring":
+        """`by_cell` gives a rare level the prior of a common one. An sd near 0 would allow it absurd ratios."""
         width = matrix.shape[1]
         anchor = next((term for term in design.terms if _is_constant(term, design)), None)
         constant = np.isin(np.arange(width), anchor.columns if anchor else [])
@@ -45,6 +47,7 @@ class Centring:
             transformed = any(factor.kind != "name" or factor.value in lineage.steps for factor in term.factors)
             return len(sources[term]), len(term.factors), transformed
 
+        shapes = {term: np.eye(len(term.columns)) for term in design.terms}
         done: list[tuple[frozenset[str], list[int]]] = [(frozenset(), list(np.flatnonzero(constant)))]
         for term in sorted((term for term in design.terms if term is not anchor), key=complexity):
             own, predictors = list(term.columns), sources[term]
@@ -57,10 +60,11 @@ class Centring:
             scales[own] = np.where(informative, left, np.where(raw > 0, raw, 1))
             columns[:, own] /= scales[own]
             basis[:, own] = (basis[:, own] - basis[:, lower] @ weights) / scales[own]
+            cells = _cells(matrix, own, lower) if by_cell else None
+            shapes[term] = _even(columns[:, own] if cells is None else cells / scales[own])
             done.append((predictors, [column for column, keep in zip(own, informative, strict=True) if keep]))
-        shapes = [np.eye(len(term.columns)) if term is anchor else _even(columns[:, term.columns]) for term in sources]
         collinear = _collinear(design, columns, basis * scales[:, None])
-        return cls(constant, means, basis, scales, collinear, list(sources.values()), shapes)
+        return cls(constant, means, basis, scales, collinear, list(sources.values()), list(shapes.values()))
 
     def apply(self, matrix: Array) -> Array:
         return (matrix - self.means) @ self.basis
@@ -73,6 +77,15 @@ class Centring:
 
 def _is_constant(term: Coded, design: Design) -> bool:
     return all(whole and factor in design.levels for factor, whole in zip(term.factors, term.full, strict=True))
+
+
+def _cells(matrix: Array, own: list[int], lower: list[int]) -> Array | None:
+    """A discrete term's columns freed of the lower ones, as if each cell held as many people. None for any other."""
+    if any(len(pd.unique(matrix[:, column])) > 2 for column in own + lower):
+        return None
+    cells = pd.DataFrame(matrix[:, own + lower]).drop_duplicates().to_numpy()
+    columns, others = np.split(cells / np.sqrt(len(cells)), [len(own)], axis=1)
+    return columns - others @ np.linalg.lstsq(others, columns)[0]
 
 
 def _even(columns: Array) -> Array:

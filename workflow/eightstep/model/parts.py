@@ -31,7 +31,7 @@ class LinearPart:
         cls, terms: Terms, frame: pd.DataFrame, people: Array, chooser: PriorChooser, spread: bool = False
     ) -> "LinearPart":
         design = Design.learn(terms, frame, people, chooser.blueprint.mask)
-        centring = Centring.learn(design, design.matrix(frame), people, chooser.blueprint.lineage)
+        centring = Centring.learn(design, design.matrix(frame), people, chooser.blueprint.lineage, chooser.by_cell)
         priors, targets = chooser.coefficients(design, centring, 0.0 if spread else chooser.centre, spread)
         kept = slice(int(spread), None)
         return cls(design, centring, kept, priors[kept], targets[kept, kept])

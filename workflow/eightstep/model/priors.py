@@ -37,12 +37,17 @@ class Prior:
     """What a written prior took the place of."""
 
     @property
-    def is_wide(self) -> bool:
-        """Whether it was written so much wider than the default that widening cannot be what it needs."""
+    def relative_width(self) -> float:
+        """Beside the default."""
         if self.default is None or self.default.kind == "lkj":
-            return False
+            return 1.0
         own, usual = (np.ptp(distribution.quantile([0.1, 0.9])) for distribution in (self.distribution, self.default))
-        return bool(own > 2 * usual)
+        return float(own / usual)
+
+    @property
+    def is_wide(self) -> bool:
+        """Then widening cannot be what it needs."""
+        return self.relative_width > 2
 
 
 def normalised(name: str) -> tuple[str, ...]:
@@ -57,6 +62,7 @@ class PriorChooser:
     centre: float
     unit: float
     blueprint: Blueprint
+    by_cell: bool
     term_names: dict[tuple[str, ...], str] = field(default_factory=dict)
     """All that an entry of `terms` could name, normalised, with its name as it may be shown."""
 

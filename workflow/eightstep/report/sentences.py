@@ -137,6 +137,10 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
         likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
     )
     details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]
+    if own.unbounded.intersection([question.predictor, *question.context.moving]):
+        details.append(
+            f"The data leave a term in {question.predictor} unbounded (step 2), so this may lean on the prior."
+        )
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:
         details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")

@@ -53,6 +53,7 @@ def _model_results(job: Job) -> ModelResults:
         job.model,
         specification.equations,
         specification.priors,
+        specification.unbounded,
         prior.prior_sets,
         diagnostics.settings,
         diagnostics.convergence,

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from eightstep.checks.data import check_collinearity, check_separation
+from eightstep.checks.data import check_collinearity, check_separation, separated_columns
 from eightstep.checks.findings import Finding
+from eightstep.model.formula import term_columns
 from eightstep.model.parts import LinearPart
 from eightstep.model.priors import Prior
 from eightstep.model.regression import Regression
@@ -22,13 +23,15 @@ class Specification:
     equations: list[str]
     priors: pd.DataFrame
     findings: list[Finding]
+    unbounded: set[str]
+    """The columns in terms that the data leave open, by separation or collinearity."""
 
 
 def specify_model(job: Job) -> Specification:
     model = job.model
     if not isinstance(model, Regression):
         write_text(job.file("model.txt"), model.source)
-        return Specification([], pd.DataFrame(), [])
+        return Specification([], pd.DataFrame(), [], set())
     symbols = _SYMBOLS | _symbols(model.fixed, "β") | (_symbols(model.spread, "γ") if model.spread else {})
     units = Units(job.config.data.units).parameters(model)
     priors = pd.DataFrame(
@@ -47,8 +50,11 @@ def specify_model(job: Job) -> Specification:
     )
     equations = _equations(model, symbols)
     write_text(job.file("model.txt"), "\n".join([*equations, "", priors.to_string(index=False), ""]))
-    findings = [check_collinearity(model), *([check_separation(model, job.rows)] if model.discrete else [])]
-    return Specification(equations, priors, findings)
+    separated = separated_columns(model, job.rows) if model.discrete else None
+    findings = [check_collinearity(model), *([check_separation(separated)] if model.discrete else [])]
+    design, names = model.fixed.design, {*(separated or []), *model.fixed.centring.collinear}
+    terms = [term for term in design.terms if names.intersection(design.names[column] for column in term.columns)]
+    return Specification(equations, priors, findings, {name for term in terms for name in term_columns(term.factors)})
 
 
 def _symbols(part: LinearPart, letter: str) -> dict[str, str]:
