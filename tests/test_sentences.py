@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from scipy import stats
 
 from eightstep.checks.comparison import compare, standings
+from eightstep.wording import to_precision
 from tables import model_of, sound
 
 
@@ -78,7 +80,7 @@ def test_a_modest_excess_of_zeros_is_found_in_a_large_table(analyse, rng):
     assert 1.05 < observed / expected < 1.2
 
 
-@pytest.mark.parametrize(("t", "words"), [(1.85, "is 97%, and the interval includes no change"), (0.6, "uncertain")])
+@pytest.mark.parametrize(("t", "words"), [(1.85, "is 97%, and the 95% interval includes 0"), (0.6, "uncertain")])
 def test_a_direction_is_called_uncertain_only_when_it_is(analyse, t, words):
     noise = stats.norm.ppf((np.arange(200) + 0.5) / 200)
     table = pd.DataFrame({"arm": ["a"] * 200 + ["b"] * 200, "y": np.append(noise, noise + t / 10)})
@@ -146,3 +148,14 @@ def test_the_comparison_refits_only_the_models_that_have_more_rows_and_says_so(a
     assert "This table uses the 140 rows that all candidates share" in answers
     assert "to which a was fitted again" in answers
     assert "shared_rows" in analysis.warnings()
+
+
+def test_a_ratio_shifts_on_the_log_scale_and_keeps_few_digits(analyse, rng):
+    table = sound(rng, 400).assign(y=lambda frame: rng.binomial(1, np.where(frame["arm"] == "b", 0.8, 0.2)))
+    tight = {"tight": {"coefficients": "normal(0, 0.001)"}}
+    analysis = analyse(table, model_of("bernoulli", "y ~ arm"), prior_alternatives=tight)
+    main, other = (variant.effects[0] for variant in analysis.job.result("refit_alternatives"))
+    slope = analysis.summary().loc["arm[b]"]
+    assert main.shift_to(other) == pytest.approx(-slope["mean"] / slope["sd"], rel=0.08)
+    extreme = replace(main, low=1e-34, median=2e-11, high=0.62483916199)
+    assert to_precision(extreme.high, extreme.error_of(extreme.high)) == "0.62"

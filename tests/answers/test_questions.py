@@ -89,8 +89,23 @@ def test_a_stretch_in_which_the_model_is_flat_gets_no_answer(asked, table):
     assert found == {"age 50 to 51": pytest.approx(1), "age 65 to 66": pytest.approx(1)}
 
 
-def test_levels_that_a_model_merges_are_answered_once(asked, table):
-    assert asked('I(arm != "a")', 4 * (table["arm"] != "a")) == {"arm b vs a": pytest.approx(4)}
+def test_values_that_a_model_merges_are_named(analyse, asked, table):
+    assert asked('I(arm != "a")', 4 * (table["arm"] != "a")) == pytest.approx({"arm b vs a": 4, "arm c vs a": 4})
+    assert asked('I(arm == "c")', 4 * (table["arm"] == "c")) == pytest.approx({"arm c vs a": 4})
+    report = analyse(table, 'y ~ I(arm != "a") + I(age > 65)').report()
+    assert "does not tell arm apart within b and c" in report
+    assert "does not tell age apart within 20 to 65 or within 66 to 79" in report
+
+
+def test_a_doubling_that_leaves_the_data_says_so(analyse, table):
+    counts = table.assign(y=table["dose"] // 5, weeks=np.arange(300) % 3 + 2)
+    assert "takes 67% of the cases past the data" in analyse(counts, "y ~ log(weeks)", family="poisson").report()
+
+
+def test_a_contrast_keeps_the_conditions_that_it_depends_on(analyse, table):
+    contrast = {"of": "kg", "from": 60, "to": 70, "at": {"age": 30, "arm": "b"}}
+    report = analyse(table, "y ~ kg * age + arm", contrasts={"c": contrast}).report()
+    assert ("Where age = 30, having kg = 70" in report, "asked at arm = b, but" in report) == (True, True)
 
 
 def test_an_effect_is_split_at_the_threshold_that_it_interacts_with(asked, table):

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eightstep.answers.predictors import stretches
 from eightstep.answers.question import Context, Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
 from eightstep.data.lineage import OVERWRITTEN
 from eightstep.data.syntax import COMPARISONS
 from eightstep.errors import listing
-from eightstep.wording import joined
+from eightstep.wording import joined, significant
 
 
 class UnanswerableError(Exception):
@@ -78,6 +79,8 @@ def in_context(scenarios: Scenarios, question: Question) -> Question:
             and not any(scenarios.follows(partner, column) for partner in shape.partners)
         ),
         thresholds=_thresholds(scenarios, question),
+        merged=() if question.is_contrast or shape.forms or name in mask.columns else _merged(scenarios, question),
+        share_beyond=0.0 if question.end is not None else _share_beyond(scenarios, after[name]),
         is_curved=isinstance(question.end, float) and bool(shape.forms - {"line"}),
         beyond_data=_beyond_data(scenarios.frame, question, values),
         impossible_rows=int(asked.sum() - possible.sum()),
@@ -114,6 +117,27 @@ def _thresholds(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
         for (_, node), differs in zip(scenarios.shape(name).switches, before != after, strict=True)
         if differs and node.is_infix(*COMPARISONS, "%in%")
     )
+
+
+def _merged(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
+    name, mask, found = question.predictor, scenarios.model.blueprint.mask, []
+    parts = stretches(scenarios, name)
+    for state in map(tuple, scenarios.switches_at(name, [question.start, question.end])):
+        alike = [values for own, values in parts if own == state]
+        if isinstance(question.end, str):
+            described = [mask.stand_in(name, level) or level for level in np.concatenate(alike).tolist()]
+        else:
+            described = [
+                f"{significant(values[0])} to {significant(values[-1])}" for values in alike if len(values) > 1
+            ]
+        if described and sum(map(len, alike)) > 1:
+            found.append(joined(described))
+    return tuple(found)
+
+
+def _share_beyond(scenarios: Scenarios, moved: pd.Series) -> float:
+    observed = scenarios.frame[moved.name]
+    return float(np.average((moved < observed.min()) | (moved > observed.max()), weights=scenarios.people))
 
 
 def _beyond_data(frame: pd.DataFrame, question: Question, values: list[tuple[str, Any]]) -> tuple[str, ...]:

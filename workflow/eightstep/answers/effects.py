@@ -64,7 +64,16 @@ class Effect:
     def error_of(self, value: float) -> float:
         """How finely one of its numbers is worth writing. A long tail must not round away the other end."""
         nearest_end = min(self.high - self.median, self.median - self.low)
-        return min(2 * self.mcse, nearest_end / 20, np.inf if self.scale == "difference" else value / 100)
+        error = min(2 * self.mcse, nearest_end / 20)
+        if self.scale == "difference" or not 0 < self.low < self.high:
+            return error
+        return min(max(error, value * np.log(self.high / self.low) / 1000), value / 100)
+
+    def shift_to(self, other: "Effect") -> float:
+        """In this one's posterior sds, taken from its 95% interval. Ratios are compared by their logs."""
+        values = np.array([self.estimate, other.estimate, self.low, self.high])
+        before, after, low, high = values if self.scale == "difference" else np.log(values)
+        return float((after - before) / (high - low) * 3.92)
 
     @property
     def no_effect(self) -> float:

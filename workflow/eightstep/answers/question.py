@@ -1,6 +1,6 @@
 """One comparison of two scenarios."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,7 +45,11 @@ class Question:
 
     @property
     def condition(self) -> str:
-        return ", ".join(f"{name} = {self.shown(name, value)}" for name, value in {**self.within, **self.at}.items())
+        return self.condition_on([*self.within, *self.at])
+
+    def condition_on(self, names: Iterable[str]) -> str:
+        values = {**self.within, **self.at}
+        return ", ".join(f"{name} = {self.shown(name, values[name])}" for name in names)
 
     @property
     def label(self) -> str:
@@ -65,7 +69,11 @@ class Context:
     same_for_all: tuple[str, ...] = ()
     """Those in `at` on which the model does not let it depend."""
     thresholds: tuple[str, ...] = ()
+    merged: tuple[str, ...] = ()
+    """The sets of the predictor's values that the model cannot tell from the two that are compared."""
     is_curved: bool = False
+    share_beyond: float = 0.0
+    """Of the people, whom a step or doubling takes past the data."""
     beyond_data: tuple[str, ...] = ()
     impossible_rows: int = 0
     """Left out of the average, because one of the scenarios cannot be computed for them."""

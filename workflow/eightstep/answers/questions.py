@@ -87,7 +87,7 @@ def _matters(scenarios: Scenarios, name: str) -> bool:
 def _moves(scenarios: Scenarios, name: str) -> list[Question]:
     shape, levels = scenarios.shape(name), distinct_values(scenarios, name)
     if levels:
-        pairs = [(levels[0], level) for level in (levels if shape.forms else _one_per_state(scenarios, name))[1:]]
+        pairs = [(levels[0], level) for level in levels[1:]]
     elif shape.is_only("line"):
         return [Question(name, name, _step(scenarios, name))]
     elif shape.is_only("log"):
@@ -103,11 +103,6 @@ def _step(scenarios: Scenarios, name: str) -> float:
     """One unit, unless the mean curves and one unit is a speck of the data's range, or more than all of it."""
     span = scenarios.frame[name].max() - scenarios.frame[name].min()
     return 1.0 if not scenarios.model.is_curved or 1 < span < 1e6 else 10.0 ** math.floor(math.log10(span / 2))
-
-
-def _one_per_state(scenarios: Scenarios, name: str) -> list[Any]:
-    firsts = {state: values[0].item() for state, values in reversed(stretches(scenarios, name))}
-    return [value for value in distinct_values(scenarios, name) or [] if value in firsts.values()]
 
 
 def _across_thresholds(scenarios: Scenarios, name: str) -> list[tuple[float, float]]:

@@ -25,7 +25,7 @@ def other_family(model: Model, fault: str, y: Array) -> str:
     if not isinstance(model, Regression):
         return _REVISE
     remedy = FAMILIES.get(model.family.remedies.get(fault, ""))
-    if fault == "skew" and model.formula.log_scale:
+    if fault == "skew" and model.formula.log_scale and (y > 0).all():
         return _try(_line("formula", f"{quoted(model.outcome)} ~ {model.formula.right}"), "family: gamma")
     if remedy and remedy.support[1](y, y).all():
         logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]

@@ -70,9 +70,11 @@ def _subject(question: Question, units: Units) -> str:
         )
         subject = f"having {name} = {end}, compared with {start},"
         if question.context.thresholds and not question.is_contrast:
-            subject = f"crossing the threshold {joined(question.context.thresholds)}, from {start} to {end},"
-    is_own = question.condition and not question.context.same_for_all
-    return f"Where {question.condition}, {subject}" if is_own else subject[0].upper() + subject[1:]
+            subject = (
+                f"going from {name} = {start} to {end}, across the threshold {joined(question.context.thresholds)},"
+            )
+    own = question.condition_on(name for name in question.at if name not in question.context.same_for_all)
+    return f"Where {own}, {subject}" if own else subject[0].upper() + subject[1:]
 
 
 def _quantity(model: Regression, scale: str) -> str:
@@ -106,11 +108,18 @@ def _caveats(question: Question, model: Regression) -> list[str]:
     context, name, found = question.context, question.predictor, []
     if context.same_for_all:
         found.append(
-            f"It was asked at {question.condition}, but is not that subgroup's own effect: the model assumes the same "
+            f"It was asked at {question.condition_on(context.same_for_all)}, but is not that subgroup's own effect: "
+            "the model assumes the same "
             f"{'ratio' if model.is_curved else 'difference'} whatever the {joined(context.same_for_all)}."
         )
     if context.beyond_data:
         found.append(f"This is an extrapolation: the data do not reach {joined(context.beyond_data)}.")
+    elif model.is_curved and context.share_beyond > 1 / 3:
+        found.append(
+            f"That change takes {context.share_beyond:.0%} of the cases past the data, so averages extrapolate."
+        )
+    if context.merged:
+        found.append(f"The model does not tell {name} apart within {joined(context.merged, last='or within')}.")
     if context.moving:
         staying = f", with {joined(context.held, 6)} held fixed" * bool(context.held)
         found.append(f"This includes the change in {joined(context.moving)} that goes with it{staying}.")
@@ -118,7 +127,7 @@ def _caveats(question: Question, model: Regression) -> list[str]:
         found.append(f"The model curves in {name}, so other values would give another answer.")
     if context.varies_with:
         found.append(
-            f"In this model the association differs with {joined(context.varies_with)}, and this is its average."
+            f"This model lets the association differ with {joined(context.varies_with)}, and this is its average."
         )
     if context.impossible_rows:
         found.append(
@@ -133,7 +142,7 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
     sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
     likelier = max(lead.p_increase, 1 - lead.p_increase)
     doubt = "The direction is uncertain: the" if likelier < UNCERTAIN else "The"
-    spans = ", and the interval includes no change" * bool(
+    spans = f", and the 95% interval includes {lead.no_effect:g}" * bool(
         likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
     )
     details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]

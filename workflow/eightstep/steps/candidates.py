@@ -93,7 +93,7 @@ def _common_moves(needs: Mapping[str, Needs], models: Mapping[str, Prepared]) ->
             choices = [found for other in models.values() if (found := other.asked.overall(predictor))]
             suitable = [found for found in choices if found[0].end is not None or all(found == c for c in choices)]
             if suitable:
-                moves[predictor] = suitable[0]
+                moves[predictor] = max(suitable, key=len) if isinstance(suitable[0][0].end, str) else suitable[0]
             elif choices and isinstance(own.model, Regression):
                 moves[predictor] = [between_quartiles(Scenarios(own.model, own.frame(needs[name].frame)), predictor)]
     return moves

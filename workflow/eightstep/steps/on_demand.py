@@ -59,10 +59,9 @@ def write_sensitivity(job: Job) -> None:
             ]
             for variant, effect in found:
                 mean, low, high = (
-                    to_precision(value, first.error_of(value)) for value in (effect.estimate, effect.low, effect.high)
+                    to_precision(value, effect.error_of(value)) for value in (effect.estimate, effect.low, effect.high)
                 )
-                shift = round((effect.estimate - first.estimate) / ((first.high - first.low) / 3.92), 1) + 0.0
-                shift = np.nan if effect is first else shift
+                shift = np.nan if effect is first else round(first.shift_to(effect), 1) + 0.0
                 rows.append(
                     (name, f"{label}: {scale}", variant.label, f"{variant.rows:,}", mean, f"{low} to {high}", shift)
                 )
