@@ -159,3 +159,34 @@ def test_a_ratio_shifts_on_the_log_scale_and_keeps_few_digits(analyse, rng):
     assert main.shift_to(other) == pytest.approx(-slope["mean"] / slope["sd"], rel=0.08)
     extreme = replace(main, low=1e-34, median=2e-11, high=0.62483916199)
     assert to_precision(extreme.high, extreme.error_of(extreme.high)) == "0.62"
+
+
+@pytest.mark.parametrize(("family", "terms"), [("binomial", "x"), ("poisson", "x + offset(log(n))")])
+def test_a_useless_predictor_gets_no_credit_for_trials_or_exposure(analyse, rng, family, terms):
+    table = sound(rng).assign(n=rng.integers(5, 300, 200))
+    analysis = analyse(table.assign(y=rng.binomial(table["n"], 0.2)), model_of(family, f"y ~ {terms}"))
+    assert analysis.job.shared("compare_models").accuracy["a"].r_squared == pytest.approx(0, abs=0.05)
+    assert re.search(r"(given|left by) the (trials|offset)", analysis.report())
+
+
+def test_events_in_person_time_are_checked_for_their_shape_and_not_as_counts(analyse, rng):
+    def warnings(log_rate):
+        time = rng.exponential(np.exp(-log_rate))
+        rows = table.assign(y=(time < 2).astype(int), years=np.minimum(time, 2))
+        analysis = analyse(rows, model_of("poisson", "y ~ x + offset(log(years))"))
+        assert "checked as times to an event" in analysis.report()
+        return set(analysis.warnings())
+
+    table = sound(rng, 2000)
+    assert warnings(table["x"] - 1) == set()
+    assert warnings(table["x"] ** 2 / 2 - 1) == {"curvature"}
+
+
+def test_the_paper_says_what_was_analysed(analyse, rng):
+    data = {"where": "x > -2", "derive": {"x": "2 * x", "high": 'arm == "b"'}}
+    contrast = {"of": "x", "from": 0, "to": 2, "at": {"high": "true"}}
+    report = analyse(sound(rng), "y ~ x * high", data=data, contrasts={"k": contrast}).report()
+    paper = text_of(report, "paper")
+    for words in ("kept rows with x > -2", 'high stands for arm == "b"', "k: x 0 to 2 (high = true)"):
+        assert words in paper
+    assert "Here x stands for 2 * x." in text_of(report, "answers")

@@ -201,4 +201,4 @@ def test_a_code_among_levels_is_a_warning_and_among_ids_is_nothing(screen, peopl
 def test_an_id_that_is_fitted_as_a_slope_is_still_unmodelled(screen, rng):
     table = sound(rng, 300, groups=50).assign(pig=lambda frame: frame["g"].str[1:-1].astype(int)).drop(columns="g")
     table["arm"] = rng.choice(["a", "b"], 50)[table["pig"] - 9000]
-    assert "(1 | pig)" in screen(table, ["x", "arm", "pig"])["repeated_measures"].advice
+    assert "(1 | pig)" in screen(table, "x", "pig", groups=["arm"])["repeated_measures"]

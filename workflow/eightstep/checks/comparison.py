@@ -11,6 +11,11 @@ from scipy.special import ndtr, stdtr, stdtrit
 
 from eightstep.arrays import Array
 from eightstep.checks.findings import Finding
+from eightstep.model.candidate import Model
+from eightstep.model.formula import LogScale
+from eightstep.model.links import LOGIT, bounded_exp
+from eightstep.model.regression import Regression
+from eightstep.model.rows import Rows
 
 COLUMNS = [
     "model",
@@ -106,11 +111,21 @@ class Accuracy:
 
     rmse: float
     r_squared: float
+    """Against the mean, scaled by any trials or offset: the predictors get no credit for those."""
 
     @classmethod
-    def of(cls, y: Array, predicted: Array) -> "Accuracy":
-        squared = float(np.mean((y - predicted) ** 2))
-        return cls(squared**0.5, 1 - squared / y.var())
+    def of(cls, model: Model, rows: Rows, predicted: Array) -> "Accuracy":
+        squared, left = (float(np.mean((rows.y - own) ** 2)) for own in (predicted, _without_predictors(model, rows)))
+        return cls(squared**0.5, 1 - squared / left)
+
+
+def _without_predictors(model: Model, rows: Rows) -> Array:
+    if not isinstance(model, Regression) or not model.is_curved:
+        return rows.offset + np.mean(rows.y - rows.offset)
+    sizes = rows.trials
+    if model.family.link is not LOGIT:
+        sizes = bounded_exp(rows.offset * (model.log_scale or LogScale()).log_of_base)
+    return sizes * rows.y.sum() / sizes.sum()
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,27 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.loo import Scores
 from eightstep.checks.uniformity import Uniformity
 from eightstep.model.candidate import Model
+from eightstep.model.links import LOG
+from eightstep.model.regression import Regression
 
 FALSE_ALARM_RATE = 0.004
 COVERAGES = (0.5, 0.8, 0.95)
 FEWEST_ROWS = 20
+
+
+def is_person_time(model: Model, y: Array) -> bool:
+    """An event that ends follow-up has a count's likelihood, but not a count's distribution."""
+    has_exposure = isinstance(model, Regression) and model.family.link is LOG and bool(model.formula.offsets)
+    return has_exposure and model.discrete and y.max() == 1
+
+
+PERSON_TIME = Finding(
+    7,
+    "person_time",
+    "pass",
+    "No row has more than one event in its exposure, so the rows are checked as times to an event: by the events "
+    "less those expected, and not as counts. Nothing checks that the rate is constant over follow-up.",
+)
 
 
 @dataclass(frozen=True)
@@ -30,10 +47,13 @@ class Residuals:
     signal: Array
 
     @classmethod
-    def of(cls, scores: Scores, discrete: bool, rng: np.random.Generator) -> "Residuals":
+    def of(cls, scores: Scores, model: Model, y: Array, rng: np.random.Generator) -> "Residuals":
         pit = scores.pit_low + rng.random(len(scores.elpd)) * (scores.pit_high - scores.pit_low)
+        if is_person_time(model, y):
+            less_expected = (y - np.minimum(scores.mean, 10)) / np.sqrt(y.mean())
+            return cls(pit, less_expected, less_expected)
         z = ndtri(pit.clip(1e-9, 1 - 1e-9))
-        return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if discrete else z)
+        return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if model.discrete else z)
 
     def coverage(self, level: float) -> float:
         return float(np.mean(np.abs(self.pit - 0.5) <= level / 2))

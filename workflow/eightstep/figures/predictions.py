@@ -72,7 +72,7 @@ def draw_calibration(album: Album, result: Classification, uniformity: Uniformit
     album.add("calibration", sheet, caption, f"Observed against predicted {outcome}, and the LOO-PIT curve")
 
 
-def draw_residuals(album: Album, z: Array, against: Mapping[str, pd.Series]) -> None:
+def draw_residuals(album: Album, z: Array, against: Mapping[str, pd.Series], of_events: bool) -> None:
     sheet = Sheet(len(against))
     for label, values in against.items():
         axes = sheet.panel(label, "residual (sds)")
@@ -82,4 +82,6 @@ def draw_residuals(album: Album, z: Array, against: Mapping[str, pd.Series]) -> 
         "Leave-one-out residuals, as normal scores. Their means (black) should stay near 0, "
         "and their spread should be even."
     )
+    if of_events:
+        caption = "Each row's events less those expected of it. Their means (black) should stay near 0."
     album.add("residuals", sheet, caption, f"Residuals against {joined(against)}")

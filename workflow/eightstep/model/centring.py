@@ -81,7 +81,7 @@ def _is_constant(term: Coded, design: Design) -> bool:
 
 def _cells(matrix: Array, own: list[int], lower: list[int]) -> Array | None:
     """A discrete term's columns freed of the lower ones, as if each cell held as many people. None for any other."""
-    if any(len(pd.unique(matrix[:, column])) > 2 for column in own + lower):
+    if any(len(pd.unique(part[:, column])) > 2 for part in (matrix[:100], matrix) for column in own + lower):
         return None
     cells = pd.DataFrame(matrix[:, own + lower]).drop_duplicates().to_numpy()
     columns, others = np.split(cells / np.sqrt(len(cells)), [len(own)], axis=1)

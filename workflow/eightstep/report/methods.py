@@ -2,16 +2,18 @@
 
 from eightstep.checks.sensitivity import THRESHOLD
 from eightstep.report.results import ModelResults, Results
+from eightstep.report.sentences import definitions
 from eightstep.report.verdicts import best_model, rows_compared, rows_used
 from eightstep.wording import counted, joined
 
 
-def _model(own: ModelResults) -> list[str]:
+def _model(own: ModelResults, derived: str) -> list[str]:
     model = own.regression
     if model is None:
         return [
             f"The primary model of {own.model.outcome} was the {own.description}, "
-            "which states its likelihood and priors."
+            "which states its likelihood and priors.",
+            derived,
         ]
     link = model.family.link.name or "identity"
     priors = [
@@ -26,6 +28,7 @@ def _model(own: ModelResults) -> list[str]:
     return [
         f"The primary model was a Bayesian regression with the {link} link: {own.description}."
         + f" The event was {model.outcome} = {model.event}." * (model.event is not None),
+        derived,
         f"Its priors were {joined(priors, 12)}.",
         f"The analyst set {counted(len(priors) - defaults, 'prior')}." if 0 < defaults < len(priors) else "",
         f"{origin} weakly informative defaults, scaled to the data{widened}." if origin else "",
@@ -68,7 +71,8 @@ def methods(results: Results) -> str:
         validation = f"{comparison.folds}-fold cross-validation over {results.config.compare.group or 'rows'}"
     sentences = [
         rows_used(results),
-        *_model(own),
+        f"The filter kept rows with {results.config.data.where}." * bool(results.config.data.where),
+        *_model(own, definitions(own, results.config.data.derive)),
         f"The posterior was sampled by NUTS in CmdStan {versions['CmdStan']}, "
         f"through eightstep {versions['eightstep']}, with "
         f"{settings.chains} chains of {settings.draws:,} draws after {settings.warmup:,} warm-up iterations "

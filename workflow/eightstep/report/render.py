@@ -53,6 +53,7 @@ def render_report(results: Results) -> str:
         title=results.config.title,
         results=results,
         answers=answers.answers(results),
+        overwritten=sentences.definitions(results.primary, results.config.data.derive, only_overwritten=True),
         scope=sentences.scope(results.primary),
         verdicts=verdicts,
         tables=tables,

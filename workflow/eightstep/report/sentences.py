@@ -1,9 +1,11 @@
 """Effects in words. They speak of association, never of cause."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from eightstep.answers.effects import Effect
 from eightstep.answers.question import Question
+from eightstep.data.lineage import OVERWRITTEN, Lineage
 from eightstep.model.regression import Regression
 from eightstep.report.results import ModelResults
 from eightstep.units import Units
@@ -44,7 +46,7 @@ def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
     factor = 100 if _in_points(effect, model) else 1
     return Estimate(
         own,
-        units.question(question),
+        f"{question.name}: " * question.is_contrast + units.question(replace(question, is_contrast=False)),
         question.condition,
         joined([*question.context.held, *groups], 6) or "nothing",
         units.effect(model, effect.scale) + " (percentage points)" * _in_points(effect, model),
@@ -170,6 +172,15 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
 
 def lead_sentence(effect: Effect, own: ModelResults, units: Units) -> str:
     return f"{_subject(effect.question, units)} is associated with {_phrase(effect, own, units)}."
+
+
+def definitions(own: ModelResults, derive: Mapping[str, str], only_overwritten: bool = False) -> str:
+    """What the model's derived columns are. One with the name of a file's column is easily mistaken for it."""
+    lineage = own.regression.blueprint.lineage if own.regression else Lineage({})
+    used = lineage.ancestors(*own.model.columns)
+    names = [name for name in derive if name in used and (name + OVERWRITTEN in used or not only_overwritten)]
+    stated = joined((f"{name} stands for {derive[name]}" for name in names), 12)
+    return f"Here {stated}." if names else ""
 
 
 def scope(own: ModelResults) -> str:

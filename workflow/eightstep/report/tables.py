@@ -105,7 +105,7 @@ def criteria(results: Results) -> dict[str, pd.DataFrame]:
 
 def accuracy(results: Results) -> pd.DataFrame:
     rows = [
-        (name, significant(found.rmse), _fixed(found.r_squared, 2))
+        (name, significant(found.rmse), _fixed(found.r_squared, 2) if found.r_squared > -1 else "under −1")
         for name, found in results.comparison.accuracy.items()
     ]
     unit = results.units.of(results.primary.model.outcome)

@@ -77,7 +77,7 @@ def new_row(results: Results, only: ModelResults | None = None) -> str:
 
 def prediction_quality(results: Results) -> list[str]:
     own = results.primary
-    if own.failed:
+    if own.failed or own.half_width is None:
         return []
     is_own = own.accuracy is not None and not results.config.compare.group
     accuracy = own.accuracy if is_own else results.comparison.accuracy.get(own.name)
@@ -92,22 +92,23 @@ def prediction_quality(results: Results) -> list[str]:
             f"against {found.base_brier:.3f} without predictors."
         ]
     unit, sentences = f" {results.units.of(own.model.outcome)}".rstrip(), []
-    if accuracy:
-        share = (
-            f"explains {probability(accuracy.r_squared)} of the variance"
-            if accuracy.r_squared > 0
-            else "does no better than the mean"
-        )
+    model = own.regression
+    given = "" if model is None else "trials" if model.trials else "offset" if model.formula.offsets else ""
+    if accuracy and accuracy.r_squared < -1:
+        sentences.append(f"For {scored}, some cross-validated predictions of {own.model.outcome} are far off.")
+    elif accuracy:
+        share = f"does no better than the mean{f', given the {given}' * bool(given)}"
+        if accuracy.r_squared > 0:
+            share = f"explains {probability(accuracy.r_squared)} of the variance{f' left by the {given}' * bool(given)}"
         sentences.append(
             f"For {scored}, the prediction of {own.model.outcome} is typically off by "
             f"{significant(accuracy.rmse)}{unit} (cross-validated RMSE{shared}), and {share}."
         )
-    if own.half_width is not None:
-        subject = f"For {row}, a" if scored != row or not accuracy else "A"
-        sentences.append(
-            f"{subject} typical 95% predictive interval is {significant(2 * own.half_width, 2)}{unit} wide; "
-            f"such intervals held {own.coverage:.0%} of left-out rows."
-        )
+    subject = f"For {row}, a" if scored != row or not accuracy else "A"
+    sentences.append(
+        f"{subject} typical 95% predictive interval is {significant(2 * own.half_width, 2)}{unit} wide; "
+        f"such intervals held {own.coverage:.0%} of left-out rows."
+    )
     return sentences
 
 

@@ -95,7 +95,7 @@ def draw_predictive_check(job: Job) -> list[Picture]:
         return []
     if check.classification:
         predictions.draw_calibration(album, check.classification, check.uniformity, units.outcome(model))
-    else:
+    elif check.replicates:
         predictions.draw_replicates(
             album, check.replicates, check.uniformity, units.label(model.outcome), model.discrete
         )
@@ -114,7 +114,9 @@ def draw_predictive_check(job: Job) -> list[Picture]:
     shown = [name for name in model.predictors if name not in job.analysis.mask.columns][:11]
     against = {units.label(str(name)): values for name, values in _shown(job)[shown].items()}
     if against:
-        predictions.draw_residuals(album, check.z, {units.fitted(model): pd.Series(check.fitted)} | against)
+        predictions.draw_residuals(
+            album, check.z, {units.fitted(model): pd.Series(check.fitted)} | against, not check.replicates
+        )
     return album.pictures
 
 

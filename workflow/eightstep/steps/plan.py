@@ -120,7 +120,9 @@ def make_plan(
     keys.add("draw_question", "", roles, primary.candidate.trials, primary.model.discrete)
     choice = keys.add("choose_validation", "", compared_scores, config.compare.group)
     shared = digests.of(primary.compared, analysis.columns)
-    ranking = keys.add("compare_models", "", choice, keys.by_task["cross_validate"], shared, analysis.groups)
+    ranking = keys.add(
+        "compare_models", "", choice, keys.by_task["cross_validate"], shared, analysis.groups, config.primary_model
+    )
     keys.add("draw_comparison", "", ranking)
     for task in _TASKS["pages"] + _TASKS["on_demand"]:
         keys.add(task, "", inputs_key)

@@ -13,7 +13,7 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.loo import Scores, leave_one_out, with_refits
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
-from eightstep.checks.residuals import FALSE_ALARM_RATE, Residuals, check_distribution
+from eightstep.checks.residuals import FALSE_ALARM_RATE, PERSON_TIME, Residuals, check_distribution, is_person_time
 from eightstep.checks.uniformity import Uniformity
 from eightstep.model.regression import Regression
 from eightstep.model.rows import evenly
@@ -25,17 +25,19 @@ from eightstep.wording import counted
 
 @dataclass(frozen=True)
 class PredictiveCheck:
-    replicates: Replicates
-    uniformity: Uniformity
+    """Times to an event have only their residuals."""
+
     z: Array
     fitted: Array
-    coverage: float
-    half_width: float
-    """Of the 95% predictive interval, for the median row."""
-    accuracy: Accuracy | None
-    """By leave-one-out, where that is reliable."""
-    classification: Classification | None
     findings: list[Finding]
+    replicates: Replicates | None = None
+    uniformity: Uniformity | None = None
+    coverage: float | None = None
+    half_width: float | None = None
+    """Of the 95% predictive interval, for the median row."""
+    accuracy: Accuracy | None = None
+    """By leave-one-out, where that is reliable."""
+    classification: Classification | None = None
 
 
 def score_rows(job: Job) -> Scores | None:
@@ -50,11 +52,14 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         return None
     model, rows, scores = job.model, job.rows, job.result("score_rows")
     rng = generator(job.fit.settings.seed, "residuals")
-    binary, residuals = is_binary(model, rows, job.fit), Residuals.of(scores, model.discrete, rng)
-    replicates = replicate(model, rows, job.fit, binary, job.threads)
-    uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
+    binary, residuals = is_binary(model, rows, job.fit), Residuals.of(scores, model, rows.y, rng)
     # Without the groups' effects, which have seen the row itself and would tilt its residual.
     eta = rows.design @ job.fit.draws.coefficients.mean(axis=1) + rows.offset if isinstance(model, Regression) else None
+    if eta is not None and is_person_time(model, rows.y):
+        findings = check_patterns(model, job.frame, rows, residuals, eta, binary=True)
+        return PredictiveCheck(residuals.z, eta - rows.offset, [PERSON_TIME, *findings])
+    replicates = replicate(model, rows, job.fit, binary, job.threads)
+    uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
     findings = check_replicates(model, replicates, rows.y)
     findings += check_patterns(model, job.frame, rows, residuals, eta, binary)
     classification = None
@@ -68,15 +73,15 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     new = model.predictive(rows[evenly(len(rows), 200)], job.fit.draws.thinned(2000)).simulate(rng)
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
     return PredictiveCheck(
-        replicates,
-        uniformity,
         residuals.z,
         scores.mean if eta is None else eta,
+        findings,
+        replicates,
+        uniformity,
         residuals.coverage(0.95),
         half_width,
-        None if scores.unreliable else Accuracy.of(rows.y, scores.mean),
+        None if scores.unreliable else Accuracy.of(model, rows, scores.mean),
         classification,
-        findings,
     )
 
 

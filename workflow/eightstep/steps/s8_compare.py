@@ -95,11 +95,11 @@ def compare_models(job: Job) -> Comparison:
     write_csv(job.layout.root / "comparison.csv", table)
 
     findings = {name: [_NOT_REFITTED] for name in _fitted(job) if name not in scores}
-    frame, y = job.of(job.config.primary_model).compared.all_columns[job.analysis.columns], np.empty(0)
+    primary = job.of(job.config.primary_model).compared
+    frame = primary.all_columns[job.analysis.columns]
     for name, own in scores.items():
         model = job.of(name).compared.model
-        y = y if len(y) else model.rows(frame).y
-        signal = Residuals.of(own, model.discrete, generator(0, "unused")).signal
+        signal = Residuals.of(own, model, primary.rows.y, generator(0, "unused")).signal
         findings[name] = [
             check_pareto_k(own, name in held_out),
             *check_omitted_groups(model, frame, job.analysis.groups, signal),
@@ -113,7 +113,7 @@ def compare_models(job: Job) -> Comparison:
         criterion,
         standings(tables[criterion]) if tables else {},
         max((result.folds for result in held_out.values()), default=0),
-        {name: Accuracy.of(y, mean) for name, mean in predicted.items()},
+        {name: Accuracy.of(primary.model, primary.rows, mean) for name, mean in predicted.items()},
         {name: own.pareto_k.astype(np.float32) for name, own in scores.items()},
         min((own.k_limit for own in scores.values()), default=0.7),
         findings,
