@@ -12,9 +12,11 @@ import pytest
 from eightstep.config_file import read_yaml
 from eightstep.errors import UserError
 from eightstep.runtime.layout import Layout
-from eightstep.runtime.ledger import Entry, replacing, writing_as
+from eightstep.runtime.ledger import Entry, Ledger, replacing, writing_as
 from eightstep.runtime.records import load, save, stored_key
 from eightstep.runtime.surroundings import slurm_profile
+from eightstep.runtime.unlisted import recognise
+from eightstep.steps.plan import MODULE_OF
 from harness import ROOT
 from tables import sound
 
@@ -217,9 +219,10 @@ def test_packages_under_snakemakes_folder_are_not_imported(copied, folder, tmp_p
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_config_cannot_smuggle_in_code(folder):
-    (folder.path / "eightstep.yaml").write_text('!!merge x: {__use_yte__: true}\ntitle: ?open("ran", "w").name\n')
-    assert "cannot run code" in folder.run(fails=True)
+@pytest.mark.parametrize(("key", "message"), [("!!merge x", "for a tag"), ("<<", "cannot run code")])
+def test_a_config_cannot_smuggle_in_code(folder, key, message):
+    (folder.path / "eightstep.yaml").write_text(key + ': {__use_yte__: true}\ntitle: ?open("ran", "w").name\n')
+    assert message in folder.run(fails=True)
     assert not (folder.path / "ran").exists()
 
 
@@ -259,3 +262,10 @@ def test_the_folders_own_slurm_profile_may_hold_only_settings(tmp_path, monkeypa
     else:
         with pytest.raises(UserError, match="run code"):
             slurm_profile(read_yaml)
+
+
+def test_every_tasks_files_are_recognised_without_a_ledger(tmp_path):
+    for file in (files := {"work/plan.json", *(f"logs/{task}/a.log" for task in MODULE_OF)}):
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file).write_text('"inputs_key"')
+    assert {entry.file for entry in recognise(Ledger(tmp_path))} == files

@@ -122,7 +122,7 @@ def _run(given: list[str]) -> None:
 
     with plain_errors(lambda: retire_results(layout, configs)):
         for config in configs:  # Snakemake reads them too, and its own messages name no cause.
-            surroundings.check_config(config, read_yaml(config))
+            read_yaml(config)
     if "--verbose" not in given:
         logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
     try:

@@ -102,7 +102,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             ) from None
         if not isinstance(given, dict):
             raise UserError("the config must be a map with the keys 'data' and 'models'")
-        if "__use_yte__" in given:  # Snakemake would evaluate such a file as Python.
+        if "'__use_yte__':" in repr(given):  # At any depth. Snakemake would evaluate such a file as Python.
             raise UserError("unknown key '__use_yte__': a config cannot run code")
     return given
 

@@ -57,12 +57,6 @@ def check_snakemake_folder(directory: Path) -> None:
         )
 
 
-def check_config(path: Path, content: dict[str, Any]) -> None:
-    """Snakemake reads the file as Python if it finds this key, which a YAML merge can lift from any depth."""
-    if "'__use_yte__':" in repr(content):
-        raise UserError(f"{path}: unknown key '__use_yte__': a config cannot run code")
-
-
 def _is_plain(value: Any) -> bool:
     if isinstance(value, dict):
         return _is_plain([*value, *value.values()])

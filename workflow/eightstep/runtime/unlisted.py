@@ -1,4 +1,4 @@
-"""Recognising eightstep's files in a results folder that has no ledger, as version 0.1.0 left them."""
+"""Recognising eightstep's files in a results folder that has no ledger: one of version 0.1.0, or a partial copy."""
 
 import json
 import re
@@ -24,6 +24,7 @@ _WRITTEN_BY = {
     "specify_model": {"models/{}/model.txt": _ANY},
     "draw_prior_check": _figures("3_prior_check/{}", "statistics curves recovery"),
     "fit_model": {"models/{}/posterior.nc": rb"\x89HDF"},
+    "export_draws": {"models/{}/arviz.nc": rb"\x89HDF"},
     "draw_diagnostics": _figures("5_diagnostics/{}", "chains"),
     "summarise_posterior": {
         "models/{}/summary.csv": rb"parameter,mean,mcse_mean,sd,q2.5,q50,q97.5,ess_bulk,ess_tail,r_hat\n",
@@ -47,6 +48,7 @@ _WRITTEN_BY = {
 """Each task's results, and how each file starts."""
 _OTHER_TASKS = """prepare compile_program simulate_prior recover_parameters simulate_ranks diagnose_fit score_rows
     refit_alternatives check_predictions choose_validation cross_validate verdict
+    store_posterior fit_shared score_shared answer_shared
     analysis rows all_rows new_rows prepared"""
 _TASK = f"({'|'.join([*_WRITTEN_BY, *_OTHER_TASKS.split()])})(/.+)?"
 _WORKING_FILE = rf"work/({_TASK}\.pickle|plan\.json|cross_validated\.txt|due|lock)|logs/{_TASK}\.log"
