@@ -27,6 +27,8 @@ def is_named_like_category(name: str) -> bool:
 
 def looks_like_categories(values: pd.Series, people: Iterable[pd.Series] = ()) -> bool:
     """`values` are numbers, and `people` the ids within which they may be visits."""
+    if values.head(1000).nunique() > MOST_NAMED_CODES:
+        return False
     name, counts = str(values.name), values.value_counts().sort_index()
     codes, sizes = counts.index.to_numpy(float), counts.to_numpy()
     if not 3 <= len(codes) <= min(MOST_NAMED_CODES, sizes.sum() / 3) or (codes % 1 != 0).any() or codes[0] < 0:

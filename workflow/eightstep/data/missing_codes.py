@@ -38,7 +38,8 @@ def _has_digits_of_code(value: float) -> bool:
 
 def likely_codes(values: pd.Series) -> list[Code]:
     """`values` are numbers. Codes are peeled off both ends, since one can hide another."""
-    counts = values.value_counts().sort_index()
+    distinct, sizes = np.unique(values.dropna().to_numpy(), return_counts=True)
+    counts = pd.Series(sizes, distinct)
     name = str(values.name)
     is_unsigned = has_word(name, COUNT) and not has_word(name, r"change|diff\w*|delta|net|gain|c|cent\w*|z|log")
     found: list[Code] = []

@@ -53,10 +53,9 @@ def to_numbers(grid: Grid, cells: pd.Series, mark_of: Callable[[pd.Series], str]
 def column_mark(grid: Grid, cells: pd.Series, given: str | None) -> str:
     """The column's own mark. Only if all its cells read both ways do the config and the rest of the file count."""
     marked = cells[cells.str.contains("[.,]")]
-    fits = {mark: is_number(marked, mark) for mark in _OTHER}
-    marks = [mark for mark in fits if fits[mark].all()]
+    marks = [mark for mark in _OTHER if all(is_number(part, mark).all() for part in (marked.head(100), marked))]
     if not marks:
-        point, comma = fits[","].idxmin(), fits["."].idxmin()
+        point, comma = (is_number(marked, mark).idxmin() for mark in ",.")
         raise UserError(
             f"column '{cells.name}' mixes decimal marks: "
             f"'{cells[point]}' in row {point} and '{cells[comma]}' in row {comma}"

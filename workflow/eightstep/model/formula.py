@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Terms:
     intercept: bool
     terms: tuple[Term, ...]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return term_columns(tuple(factor for term in self.terms for factor in term))
 
