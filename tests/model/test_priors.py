@@ -85,3 +85,12 @@ def test_lkj_draws_have_the_known_marginal(rng):
     factors = draw_correlation_factors(3, 2.0, 20_000, rng)
     correlations = (factors @ factors.swapaxes(1, 2))[:, [1, 2, 2], [0, 0, 1]]
     assert all(stats.kstest((pair + 1) / 2, stats.beta(2.5, 2.5).cdf).pvalue > 0.001 for pair in correlations.T)
+
+
+def test_a_prior_for_one_level_is_that_levels_whole_prior(analyse):
+    table = pd.DataFrame({"arm": ["a"] * 400 + ["b"] * 400 + ["c"] * 20, "y": [1, 0] * 400 + [0] * 20})
+    priors = {"intercept": "normal(0, 100)", "terms": {"arm[c]": "normal(0, 20)"}}
+    found = analyse(table, model_of("bernoulli", "y ~ arm"), priors=priors).summary()
+    grid = np.linspace(-100, 5, 5000)
+    exact = np.average(grid, weights=stats.norm.pdf(grid, 0, 20) * stats.logistic.sf(grid) ** 20)
+    assert found.at["arm[c]", "mean"] == pytest.approx(exact, abs=4 * found.at["arm[c]", "mcse_mean"])

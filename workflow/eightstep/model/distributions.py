@@ -52,6 +52,10 @@ class Distribution:
     def log_density(self, values: Any) -> Array:
         return self._call("logpdf", values)
 
+    def is_near(self, other: "Distribution") -> bool:
+        """Equal to the digits that are printed."""
+        return self.kind == other.kind and np.allclose(self.arguments, other.arguments, rtol=0.005, atol=0)
+
     @property
     def as_student(self) -> tuple[float, ...]:
         """Degrees of freedom (0 for a normal), location and scale."""

@@ -107,9 +107,11 @@ class PriorChooser:
                 given, width = self.given(key, names, REAL), self.blueprint.widths.get(name, 1)
                 sd = float(width * WIDTH * unit * variance**0.5 / centring.scales[column])
                 default = Distribution("normal", (origin if constant else 0.0, sd))
+                # Only a default that is merely written out keeps its ties to the term's other coefficients.
+                is_restated = given and given[1] == f"priors.terms.{name}" and given[0].is_near(default)
                 if not term.factors:
                     applies, partners = [AT_AVERAGES], ()
-                elif given:
+                elif given and (is_averaged or not is_restated):
                     partners = _numeric_partners(term, design)
                     applies = [_where_reported(term, design, partners, self.blueprint.mask)]
                     written.append(column)
@@ -118,8 +120,9 @@ class PriorChooser:
                     applies, partners = ["averaged over the data" * bool(constant or is_averaged), JOINT * joint], ()
                 applies += [f"widened {width:,.0f}-fold to leave the data free"] * (width > 1 and not given)
                 priors.append(_prior(name, given, default, "; ".join(filter(None, applies)), per, partners))
-            own = list(term.columns)
-            targets[np.ix_(own, own)] = _independent(shape, np.isin(own, written)) / centring.scales[own, None]
+            own = np.setdiff1d(term.columns, written)
+            tied = np.ix_(own - term.columns.start, own - term.columns.start)
+            targets[np.ix_(own, own)] = _independent(shape[tied]) / centring.scales[own, None]
             targets[written] = reported[written]
         return priors, targets
 
@@ -151,15 +154,9 @@ def _prior(
     return Prior(name, distribution, key, applies, per, at_zero_of, default if given else None)
 
 
-def _independent(covariance: Array, first: Array) -> Array:
-    """A map to independent values with the same variances, each of which is one value given those before it.
-
-    Those with a written prior come first, so that the others keep their default given these.
-    """
-    order = np.argsort(~first, kind="stable")
-    found = np.empty_like(covariance)
-    found[np.ix_(order, order)] = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(order, order)]))
-    return found * np.sqrt(np.diag(covariance))[:, None]
+def _independent(covariance: Array) -> Array:
+    """A map to independent values with the same variances, each of which is one value given those before it."""
+    return np.linalg.inv(np.linalg.cholesky(covariance)) * np.sqrt(np.diag(covariance))[:, None]
 
 
 def _partners(term: Coded, design: Design) -> list[Node]:
