@@ -75,13 +75,15 @@ def test_an_ordinary_model_keeps_its_priors(analyse, rng, family):
     assert analyse(sound(rng, 100, family), model_of(family)).job.model.blueprint.widths == {}
 
 
-def test_a_separated_term_keeps_its_prior_while_a_skewed_one_is_freed(analyse, rng):
+@pytest.mark.parametrize("outcome", [0, 1])
+def test_a_separated_level_does_not_hold_back_a_skewed_predictor(analyse, rng, outcome):
     table, eta = skewed(rng, 400)
     table = table.assign(y=OUTCOMES["bernoulli"](rng, eta), rare=np.arange(400) < 15)
-    table.loc[table["rare"], "y"] = 1
-    analysis = analyse(table, model_of("bernoulli", "y ~ x + rare"))
-    assert set(analysis.job.model.blueprint.widths) <= {"Intercept", "x"}
-    assert analysis.summary().at["x", "mean"] == pytest.approx(0.5, abs=0.2)
+    table.loc[table["rare"], "y"] = outcome
+    analysis = analyse(table, model_of("bernoulli", "y ~ x + z + rare"))
+    mean, sd = flat_posterior(table[~table["rare"]], lambda y, eta: y * eta - np.logaddexp(0, eta), rng)
+    assert abs(analysis.summary().at["x", "mean"] - mean[1]) < 0.5 * sd[1]
+    assert outcome == 0 or set(analysis.job.model.blueprint.widths) <= {"Intercept", "x"}
     assert "widened" in analysis.report()
 
 

@@ -27,7 +27,7 @@ LARGEST_SHIFT = 0.1
 """In posterior sds, of any combination of the coefficients."""
 AMPLE = 20
 """Rows or events per coefficient. With fewer, shrinkage is welcome, and the limit grows in proportion."""
-MOST_ROUNDS = 10
+MOST_ROUNDS = 14
 MOST_PER_ROUND = 16
 
 
@@ -52,12 +52,16 @@ def _widths(model: Regression, rows: Rows) -> dict[str, float]:
     free, widths = ~np.isin(blocks, blocks[collinear]), np.ones(len(names))
     problem = Problem.of(model, rows)
     fitted = approximate(problem)
+    is_slope, separated = np.array(names) != "Intercept", np.zeros(len(names), bool)
     if model.discrete and (_factors(fitted, free, blocks, limit) > 1).any():
         direction = separating_direction(model, rows)
         if direction is not None:  # There a flat prior has no posterior to be near.
-            free &= ~np.isin(blocks, blocks[(np.abs(direction) > 1e-6) & (np.array(names) != "Intercept")])
+            separated = free & np.isin(blocks, blocks[(np.abs(direction) > 1e-6) & is_slope])
+            free &= ~separated
     for _ in range(MOST_ROUNDS):
         factors = _factors(fitted, free, blocks, limit)
+        if _drag(fitted, separated, free & is_slope) > limit:
+            factors[separated] = 2
         if (factors == 1).all():
             break
         widths *= factors
@@ -85,11 +89,25 @@ def _blocks(model: Regression) -> Array:
     return np.array(found)
 
 
+def _standardised_root(fitted: Approximation) -> Array:
+    """Of the posterior covariance, with each coefficient in units of its prior."""
+    return fitted.problem.prior_map @ linalg.block_diag(fitted.root, fitted.spread_root)
+
+
+def _drag(fitted: Approximation, pulling: Array, moved: Array) -> float:
+    """How far some priors move other coefficients, as a separated level's does where its rows have extreme values."""
+    if not (pulling.any() and moved.any()):
+        return 0.0
+    root = _standardised_root(fitted)
+    shift = root[moved] @ root[pulling].T @ fitted.prior_scores()[pulling]
+    return float(np.sqrt(shift @ np.linalg.solve(root[moved] @ root[moved].T, shift)))
+
+
 def _factors(fitted: Approximation, free: Array, blocks: Array, limit: float) -> Array:
     """By how much to widen the free priors: the blocks that pull hardest are doubled until the pull is small."""
     factors = np.ones(len(free))
     # In units of its prior each coefficient has a prior precision of 1, and the data's is the rest.
-    root = fitted.problem.prior_map[free] @ linalg.block_diag(fitted.root, fitted.spread_root)
+    root = _standardised_root(fitted)[free]
     variances, axes = np.linalg.eigh(root @ root.T)
     variances = variances.clip(1e-9, 1 - 1e-9)
     from_data = axes * (1 / variances - 1) @ axes.T

@@ -38,7 +38,7 @@ class ModelResults:
     model: Model
     equations: list[str]
     priors: pd.DataFrame
-    unbounded: set[str]
+    unbounded: dict[str, list[str]]
     prior_sets: pd.DataFrame
     settings: Settings
     convergence: Convergence

@@ -138,6 +138,14 @@ def _caveats(question: Question, model: Regression) -> list[str]:
     return found
 
 
+def _is_unbounded(question: Question, own: ModelResults) -> bool:
+    """A coefficient for some third level has no bearing on two others."""
+    name = question.predictor
+    ends = [f"{name}[{question.shown(name, end)}]" for end in (question.start, question.end) if isinstance(end, str)]
+    found = [term for column in (name, *question.context.moving) for term in own.unbounded.get(column, [])]
+    return any(not ends or f"{name}[" not in term or any(end in term for end in ends) for term in found)
+
+
 def further_sentences(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
     lead, model, question = effects[0], own.regression, effects[0].question
     assert model is not None
@@ -148,7 +156,7 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
         likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
     )
     details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]
-    if own.unbounded.intersection([question.predictor, *question.context.moving]):
+    if _is_unbounded(question, own):
         details.append(
             f"The data leave a term in {question.predictor} unbounded (step 2), so this may lean on the prior."
         )

@@ -23,15 +23,15 @@ class Specification:
     equations: list[str]
     priors: pd.DataFrame
     findings: list[Finding]
-    unbounded: set[str]
-    """The columns in terms that the data leave open, by separation or collinearity."""
+    unbounded: dict[str, list[str]]
+    """By column, the coefficients that the data leave open, by separation or collinearity."""
 
 
 def specify_model(job: Job) -> Specification:
     model = job.model
     if not isinstance(model, Regression):
         write_text(job.file("model.txt"), model.source)
-        return Specification([], pd.DataFrame(), [], set())
+        return Specification([], pd.DataFrame(), [], {})
     symbols = _SYMBOLS | _symbols(model.fixed, "β") | (_symbols(model.spread, "γ") if model.spread else {})
     units = Units(job.config.data.units).parameters(model)
     priors = pd.DataFrame(
@@ -53,8 +53,11 @@ def specify_model(job: Job) -> Specification:
     separated = separated_columns(model, job.rows) if model.discrete else None
     findings = [check_collinearity(model), *([check_separation(separated)] if model.discrete else [])]
     design, names = model.fixed.design, {*(separated or []), *model.fixed.centring.collinear}
-    terms = [term for term in design.terms if names.intersection(design.names[column] for column in term.columns)]
-    return Specification(equations, priors, findings, {name for term in terms for name in term_columns(term.factors)})
+    unbounded: dict[str, list[str]] = {}
+    for term in design.terms:
+        for column in term_columns(term.factors):
+            unbounded.setdefault(column, []).extend(names.intersection(design.names[place] for place in term.columns))
+    return Specification(equations, priors, findings, unbounded)
 
 
 def _symbols(part: LinearPart, letter: str) -> dict[str, str]:
