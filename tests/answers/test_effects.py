@@ -166,3 +166,14 @@ def test_a_margin_in_percentage_points_is_refused(analyse, rng):
     with pytest.raises(UserError, match="for 5 points write 0.05"):
         contrast = {"of": "arm", "from": "a", "to": "b", "below": -5}
         analyse(sound(rng, 50, "bernoulli"), model_of("bernoulli"), contrasts={"c": contrast})
+
+
+def test_the_spread_of_a_logged_outcome_and_an_offset_may_be_asked_about(analyse, rng):
+    table, model = sound(rng, 200, "lognormal").assign(n=rng.integers(5, 30, 200)), {"spread": "arm"}
+    model |= model_of("lognormal", "y ~ x + offset(log(n))")
+    asked = {"arm": {"of": "arm", "from": "a", "to": "b"}, "time": {"of": "n", "from": 10, "to": 20}}
+    analysis = analyse(table, model, contrasts=asked)
+    b, found = draws_of(analysis), analysis.effects(scale="ratio").set_index("name")
+    low, high = (b["sigma"] * np.exp(b["sigma_arm[b]"] * (arm - (table["arm"] == "b").mean())) for arm in (0, 1))
+    assert_summarises(found.loc["arm"], np.exp((high**2 - low**2) / 2))
+    assert found.at["time", "mean"] == pytest.approx(2)

@@ -130,6 +130,10 @@ def test_a_derived_quantity_has_an_effect_only_while_it_can_change_alone(analyse
         ("bmi + kg + m", {"of": "bmi", "from": 20, "to": 25}, "bmi has no effect of its own.*made from"),
         ("bmi", {"of": "kg", "from": 60, "to": 70, "at": {"bmi": 25, "m": 2}}, "cannot be set apart"),
         ("log(kg)", {"of": "kg", "from": 0, "to": 70}, "cannot compute kg 0 to 70 for any row"),
+        ("I(age > 65 | kg > 90)", {"of": "age", "from": 30, "to": 40}, "same prediction on both sides of age 30 to 40"),
+        ("abs(age - 37)", {"of": "age", "from": 36, "to": 38}, "same prediction on both sides"),
+        ('I(arm == "a")', {"of": "arm", "from": "b", "to": "c"}, "same prediction on both sides of arm c vs b"),
+        ("kg + (0 + age | arm)", {"of": "age", "from": 30, "to": 40}, "age enters only the spread, the group terms"),
         ("C(dose)", {"of": "dose", "from": 0, "to": 7}, "cannot compute dose 0 to 7"),
     ],
 )

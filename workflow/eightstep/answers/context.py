@@ -11,8 +11,10 @@ from eightstep.answers.question import Context, Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
 from eightstep.data.lineage import OVERWRITTEN
+from eightstep.data.mask import HIDDEN
 from eightstep.data.syntax import COMPARISONS
 from eightstep.errors import listing
+from eightstep.model.rows import Rows
 from eightstep.wording import joined, significant
 
 
@@ -44,7 +46,11 @@ def in_context(scenarios: Scenarios, question: Question) -> Question:
     name, shape, mask = question.predictor, scenarios.shape(question.predictor), scenarios.model.blueprint.mask
     values = [(name, question.start), (name, question.end), *question.at.items(), *question.within.items()]
     values = [(column, value) for column, value in values if value is not None]
-    question = replace(question, stand_ins={pair: mask.stand_in(*pair) for pair in values})
+    stand_ins = {pair: mask.stand_in(*pair) for pair in values}
+    ends = [pair for pair in values if pair[0] == name and not isinstance(pair[1], str)]
+    if shape.switches and any(map(stand_ins.get, ends)):  # Its neighbour would give a hidden number away.
+        stand_ins |= {pair: stand_ins[pair] or HIDDEN for pair in ends}
+    question = replace(question, stand_ins=stand_ins)
     for column, value in values:
         if isinstance(value, str) and value not in (levels := scenarios.frame[column].cat.categories):
             known = listing(mask.stand_in(column, level) or level for level in levels)
@@ -56,8 +62,9 @@ def in_context(scenarios: Scenarios, question: Question) -> Question:
     if not possible.any():
         described = " and ".join(filter(None, [f"{name} {question.change}", question.condition]))
         raise UnanswerableError(f"the model cannot compute {described} for any row")
-    if shape.switches and not question.is_contrast and _changes_nothing(scenarios, question, possible):
-        raise UnanswerableError(f"no change in {name} within the data alters the model's terms")
+    may_be_void = question.is_contrast or (isinstance(question.end, float) and not shape.is_only("line"))
+    if (may_be_void or shape.switches) and _changes_nothing(scenarios, question, possible):
+        raise UnanswerableError(f"the model makes the same prediction on both sides of {name} {question.change}")
 
     columns, lineage = scenarios.model.formula.fixed.columns, scenarios.lineage
     following = [column for column in columns if column != name and scenarios.follows(column, name)]
@@ -79,7 +86,7 @@ def in_context(scenarios: Scenarios, question: Question) -> Question:
             and not any(scenarios.follows(partner, column) for partner in shape.partners)
         ),
         thresholds=_thresholds(scenarios, question),
-        merged=() if question.is_contrast or shape.forms or name in mask.columns else _merged(scenarios, question),
+        merged=() if question.is_contrast or shape.forms else _merged(scenarios, question),
         share_beyond=0.0 if question.end is not None else _share_beyond(scenarios, after[name]),
         is_curved=isinstance(question.end, float) and bool(shape.forms - {"line"}),
         beyond_data=_beyond_data(scenarios.frame, question, values),
@@ -99,11 +106,15 @@ def _check_compatible(scenarios: Scenarios, names: list[str]) -> None:
 
 
 def _changes_nothing(scenarios: Scenarios, question: Question, rows: Array) -> bool:
-    design = scenarios.model.fixed.design
-    terms = design.terms_with({name for name in scenarios.model.inputs if scenarios.follows(name, question.predictor)})
-    first = np.flatnonzero(rows)[: None if scenarios.shape(question.predictor).partners else 1]
-    before, after = both_scenarios(scenarios, question, scenarios.frame.iloc[first])
-    return np.array_equal(design.matrix(before, terms), design.matrix(after, terms))
+    """Then the answer would be exactly 0 by the model's form, whatever the data."""
+    model = scenarios.model
+    index = np.flatnonzero(rows)[: None if scenarios.shape(question.predictor).partners else 1]
+    before, after = (
+        model.with_predictors(Rows.of_outcome(np.zeros(len(index))), scenario)
+        for scenario in both_scenarios(scenarios, question, scenarios.frame.iloc[index])
+    )
+    parts = ["design", "offset", *["spread"] * model.spread_moves_mean]
+    return all(np.allclose(getattr(before, part), getattr(after, part), rtol=0, atol=1e-11) for part in parts)
 
 
 def _thresholds(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
@@ -121,6 +132,8 @@ def _thresholds(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
 
 def _merged(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
     name, mask, found = question.predictor, scenarios.model.blueprint.mask, []
+    if name in mask.columns or (name in mask.labels and not isinstance(question.end, str)):
+        return ()
     parts = stretches(scenarios, name)
     for state in map(tuple, scenarios.switches_at(name, [question.start, question.end])):
         alike = [values for own, values in parts if own == state]

@@ -75,11 +75,11 @@ def between_quartiles(scenarios: Scenarios, name: str) -> Question:
     return Question(name, name, start=low, end=high)
 
 
-def _matters(scenarios: Scenarios, name: str) -> bool:
-    """Whether the formula's fixed terms depend on it, or it on all that they do."""
+def _matters(scenarios: Scenarios, name: str, columns: list[str] | None = None) -> bool:
+    """Whether these columns, by default all that decide the mean, depend on it, or it on no more than they do."""
     if name not in scenarios.frame:
         return False
-    lineage, columns = scenarios.lineage, scenarios.model.formula.fixed.columns
+    lineage, columns = scenarios.lineage, columns or scenarios.model.deciding_columns
     is_tied = not scenarios.lever(name) and lineage.sources(name) <= lineage.sources(*columns)
     return is_tied or scenarios.moved(name) in lineage.ancestors(*columns)
 
@@ -114,7 +114,8 @@ def _across_thresholds(scenarios: Scenarios, name: str) -> list[tuple[float, flo
         firsts = {state: values[0] for state, values in reversed(parts) if state != parts[0][0]}
         pairs = [(parts[0][1][-1], value) for value in sorted(firsts.values())]
     low, _, high = quartiles(scenarios, name)
-    return [(rounded(scenarios, name, a, high - low), rounded(scenarios, name, b, high - low)) for a, b in pairs]
+    scale = (high - low) / (10 if scenarios.shape(name).forms else 1)  # A slope adds to the jump over any gap.
+    return [(rounded(scenarios, name, a, scale), rounded(scenarios, name, b, scale)) for a, b in pairs]
 
 
 def _between_thresholds(scenarios: Scenarios, name: str) -> list[tuple[float, float]]:
@@ -130,7 +131,7 @@ def _by_moderators(scenarios: Scenarios, question: Question) -> Iterator[Questio
     partners = scenarios.shape(question.predictor).partners
     in_order = [str(name) for name in scenarios.frame if name in partners]
     for name in predictors_behind(scenarios, in_order) if partners else ():
-        if not _matters(scenarios, name):  # It is only in an offset.
+        if not _matters(scenarios, name, scenarios.model.predictors):  # It is only in an offset.
             continue
         if levels := distinct_values(scenarios, name, MOST_MODERATOR_VALUES):
             yield from (replace(question, within={name: level}) for level in levels)
@@ -146,7 +147,8 @@ def _contrast(scenarios: Scenarios, name: str, contrast: Contrast, config: Confi
     for column in (contrast.of, *contrast.at):
         is_known = column in scenarios.frame and scenarios.lever(column)
         if not (_matters(scenarios, column) or (is_known and column != contrast.of)):
-            raise UnanswerableError(f"the model lacks {column}")
+            elsewhere = f"{column} enters only the spread, the group terms or the trials"
+            raise UnanswerableError(elsewhere if is_known else f"the model lacks {column}")
         if not is_known:
             raise UnanswerableError(why_not_alone(scenarios, column) + ". Ask about a column that it is made from")
     margin = max(abs(contrast.above or 0), abs(contrast.below or 0))

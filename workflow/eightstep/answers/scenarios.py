@@ -96,7 +96,7 @@ class Scenarios:
             def of_terms(terms: Iterable[tuple[Node, ...]]) -> Shape:
                 return added(multiplied([shape_of(factor, known.__getitem__) for factor in term]) for term in terms)
 
-            spread = model.spread_terms.terms if model.spread_terms and model.log_scale else ()
+            spread = model.spread_terms.terms if model.spread_terms and model.spread_moves_mean else ()
             varying = of_terms([*spread, *(term for group in model.groups for term in group.term.varying.terms)])
             fixed = of_terms([*model.formula.fixed.terms, *((offset,) for offset in model.formula.offsets)])
             self._shapes[name] = added([fixed, replace(varying, partners=frozenset())])

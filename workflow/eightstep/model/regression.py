@@ -89,6 +89,20 @@ class Regression:
         return not self.log_scale or self.family.least_squares
 
     @property
+    def spread_moves_mean(self) -> bool:
+        return bool(self.spread and self.log_scale and self.has_mean)
+
+    @property
+    def deciding_columns(self) -> list[str]:
+        """Those that decide the mean outcome of a typical group."""
+        spread = self.spread_terms.columns if self.spread_terms and self.spread_moves_mean else []
+        return [
+            *self.formula.fixed.columns,
+            *spread,
+            *(name for offset in self.formula.offsets for name in offset.columns),
+        ]
+
+    @property
     def is_curved(self) -> bool:
         """Whether the outcome's mean is anything but the linear predictor itself."""
         return self.family.link is not IDENTITY or bool(self.log_scale)
