@@ -86,3 +86,14 @@ def test_the_private_files_keep_the_labels(analyse, table):
     assert list(analysis.predictions("b")["g"]) == ["P9000Z", "P9001Z"]
     analysis.of("b").result("store_posterior")
     assert b"g[P9001Z]" in analysis.of("b").file("posterior.nc").read_bytes()
+
+
+def test_a_hidden_number_is_not_given_away_by_its_neighbours(shared, table):
+    text = shared(table.sample(frac=1, random_state=0), "y ~ x + I(k == 660017)")
+    assert re.findall(r"660,?[01]\d\d", text) == []
+
+
+def test_a_column_that_renames_the_people_has_no_labels(shared, table):
+    rows = table.assign(word=table["g"].map(lambda label: f"Zorb{chr(ord('a') + int(label[3:5]))}"))
+    text = shared(rows.rename(columns={"g": "patient"})[["patient", "word", "x", "y"]], "y ~ x + word")
+    assert ("Zorb" in text, "word[#B]" in text) == (False, True)

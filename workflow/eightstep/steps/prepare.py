@@ -57,7 +57,7 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     categories = roles.labels_only | (roles.plain - slopes)
     findings = screen_table(table, columns, outcome, slopes, sorted(categories))
     people = People.of(whole, table, groups, slopes)
-    mask = learn_mask(config, whole, table, people, groups, rows.drop(columns=outcome))
+    mask = learn_mask(config, whole, table, people, roles, rows.drop(columns=outcome))
     models = prepare_candidates(config, needs, mask, shared)
     check_comparable(config, models, rows[shared])
     check_draws(models)

@@ -24,6 +24,7 @@ from eightstep.errors import UserError
 from eightstep.limits import MAX_DESIGN_COLUMNS
 from eightstep.model.formula import spread_syntax
 from eightstep.model.regression import Regression
+from eightstep.steps.roles import Roles
 
 FEWEST_HOLDERS = 5
 MOST_TREATMENTS = 12
@@ -51,13 +52,20 @@ class People:
         cells = whole.grid.cells.loc[:, ~whole.grid.cells.columns.duplicated()]
         return cls([cells[name] if name in cells else table.column(name) for name in names], labelled)
 
+    def are_named_by(self, values: pd.Series) -> bool:
+        """Whether each of a category's levels is one person's."""
+        if not is_category(values) or values.nunique() < FEWEST_HOLDERS:
+            return False
+        others = (ids.reindex(values.index) for ids in self.ids if ids.name != values.name)
+        return any(ids.groupby(values, observed=True).nunique().max() == 1 for ids in others)
+
     def are_few(self, holders: pd.Series) -> bool:
         rows = holders.index[holders.fillna(False).astype(bool)]
         return min([len(rows), *(ids.reindex(rows).nunique() for ids in self.ids)]) < FEWEST_HOLDERS
 
 
 def learn_mask(
-    config: Config, whole: Table, table: Table, people: People, groups: Collection[str], predictors: pd.DataFrame
+    config: Config, whole: Table, table: Table, people: People, roles: Roles, predictors: pd.DataFrame
 ) -> Mask:
     """`whole` is the table before the filter. `predictors` has all but the outcome that a figure or name may show."""
     rare, mentioned = set(), {*map(str, predictors), *config.data.levels}
@@ -70,7 +78,10 @@ def learn_mask(
             if people.are_few(holders):
                 rare |= {(subject, value), (with_dates_as_columns(subject), value)}
     named = [name for name in table.names if name in mentioned and _is_identifier(table, name)]
-    columns = _with_copies(table, {*groups, *named, *people.labelled})
+    named += [str(name) for name, values in predictors.items() if people.are_named_by(values)]
+    picked = {subject.value for subject, _ in rare if subject.kind == "name"}.difference(roles.slopes(table))
+    named += [str(name) for name, values in predictors.items() if name in picked and _are_serial_numbers(values)]
+    columns = _with_copies(table, {*roles.groups, *named, *people.labelled})
     return Mask(frozenset(columns), frozenset(rare), _stand_ins(table, predictors, columns, rare))
 
 
@@ -94,6 +105,10 @@ def _is_identifier(table: Table, name: str) -> bool:
         return True
     are_labels = is_category(values) or is_named_like_identifier(name)
     return are_labels and is_identifier(name, values.nunique(), len(values))
+
+
+def _are_serial_numbers(values: pd.Series) -> bool:
+    return values.dtype.kind == "f" and values.dropna().is_unique and bool((values.dropna() % 1 == 0).all())
 
 
 def _with_copies(table: Table, columns: set[str]) -> set[str]:

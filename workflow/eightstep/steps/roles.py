@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from eightstep.config import Candidate, Config
 from eightstep.data.columns import read_column
+from eightstep.data.syntax import COMPARISONS, Node
 from eightstep.data.table import Table
 from eightstep.errors import located
 from eightstep.model.formula import parse_formula
@@ -18,7 +19,7 @@ class Roles:
     factors: set[str]
     """In C() or factor()."""
     plain: set[str]
-    """Taken by some fixed term as they are read."""
+    """Taken by some fixed term as they are read, and not only compared."""
 
     @classmethod
     def of(cls, config: Config, candidates: Mapping[str, Candidate]) -> "Roles":
@@ -34,7 +35,7 @@ class Roles:
             common_outcome(formulas),
             list(dict.fromkeys([*groups, *filter(None, [config.compare.group])])),
             {node.parts[0].value for node in calls if node.parts and node.parts[0].kind == "name"},
-            {name for factor in factors if not factor.is_call("C", "factor") for name in factor.columns},
+            {name for factor in factors for name in _taken_as_read(factor)},
         )
 
     @property
@@ -49,3 +50,9 @@ class Roles:
         """That one candidate takes a column as labels must not hide its stray entries from another."""
         for name in sorted(self.plain & self.factors.difference(table.settings.derive)):
             read_column(table.grid, name, table.settings)
+
+
+def _taken_as_read(node: Node) -> list[str]:
+    if node.is_call("C", "factor") or node.is_infix(*COMPARISONS, "%in%"):
+        return []
+    return [node.value] if node.kind == "name" else [name for part in node.parts for name in _taken_as_read(part)]
