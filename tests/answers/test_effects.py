@@ -126,6 +126,8 @@ def test_three_groups_on_a_log_scale_are_averaged_as_observed(analyse, rng, mode
     assert 15 < predicted["mean"] < 80
     assert "median" in predicted["note"]
     assert "observed groups of g" in analysis.report()
+    plain = model_of("poisson", "y ~ arm") if isinstance(model, dict) else "y ~ arm"
+    assert "For b it is an average over the observed groups" in analyse(table, plain, model).report()
 
 
 def test_a_long_tailed_ratio_is_written_as_its_median_with_both_ends_legible(analyse, rng):

@@ -65,6 +65,8 @@ class Effect:
         """How finely one of its numbers is worth writing. A long tail must not round away the other end."""
         nearest_end = min(self.high - self.median, self.median - self.low)
         error = min(2 * self.mcse, nearest_end / 20)
+        if self.scale == "difference" and self.is_skewed:
+            return min(error, abs(value) / 100)
         if self.scale == "difference" or not 0 < self.low < self.high:
             return error
         return min(max(error, value * np.log(self.high / self.low) / 1000), value / 100)

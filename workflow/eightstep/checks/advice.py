@@ -85,8 +85,9 @@ def with_spread(model: Model, columns: list[str], y: Array) -> str:
     if not isinstance(model, Regression) or "sigma" not in model.family.parameters or not columns:
         return other_family(model, "dispersion" if model.discrete else "skew", y)
     present = model.spread_terms.columns if model.spread_terms else []
+    levels = {name for factor in model.spread.design.levels for name in factor.columns} if model.spread else set()
     terms = [
-        f"poly({quoted(name)}, 2)" if name in present and name in columns else quoted(name)
+        f"poly({quoted(name)}, 2)" if name in present and name in columns and name not in levels else quoted(name)
         for name in dict.fromkeys(present + columns)
     ]
     return _try(_line("spread", " + ".join(terms)))

@@ -85,7 +85,7 @@ def with_refits(scores: Scores, model: Model, rows: Rows, sampler: Sampler, thre
     return replace(scores, elpd=elpd, pit_low=low, pit_high=high, mean=mean, refitted=refitted)
 
 
-def check_pareto_k(scores: Scores, cross_validated: bool) -> Finding:
+def check_pareto_k(scores: Scores, cross_validated: bool, can_refit: bool) -> Finding:
     limit, high = f"{scores.k_limit:.2g}", counted(len(scores.high_k), "row")
     if not len(scores.high_k):
         return Finding(
@@ -102,5 +102,5 @@ def check_pareto_k(scores: Scores, cross_validated: bool) -> Finding:
         "pareto_k",
         "warn",
         f"Pareto k is over {limit} for {high} that could not be refitted, so this model's LOO score is too optimistic.",
-        "A Stan program of your own can be refitted once it declares `held_out`. Otherwise raise `sampler.draws`.",
+        "Simplify the model, or raise `sampler.draws`." if can_refit else "Declare `held_out` in the Stan program.",
     )

@@ -142,7 +142,12 @@ def _tokens(source: str) -> Iterator[Node]:
 
 def _cannot_read(source: str, found: str) -> str:
     problem = f"'{found}' is unexpected" if found else "it ends too early"
-    return f"cannot read '{source[:200]}': {problem}. A column name with spaces or signs goes in `backticks`."
+    advice = "A column name with spaces or signs goes in `backticks`."
+    if found in ("`", '"', "'"):
+        advice = (
+            "Close it. If the config has ' #' in this value, put the whole value in quotes, or the rest is a comment."
+        )
+    return f"cannot read '{source[:200]}': {problem}. {advice}"
 
 
 class _Parser:

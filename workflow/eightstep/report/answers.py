@@ -7,6 +7,7 @@ from eightstep.answers.question import Question
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.sentences import Estimate, estimate, further_sentences, lead_sentence
 from eightstep.units import Units
+from eightstep.wording import joined
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ def _caption(results: Results, entries: _Entries, change: str) -> str:
         )
     if any(own.name in results.refitted for own, _ in entries):
         notes.append(f"This table uses the {results.shared_rows:,} rows that all candidates share.")
+    if observed := dict.fromkeys(own.name for own, effect in entries if effect.over_observed_groups):
+        notes.append(
+            f"For {joined(observed)} it is an average over the observed groups, and not over all possible ones."
+        )
     return " ".join(notes)
 
 

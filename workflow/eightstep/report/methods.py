@@ -15,7 +15,8 @@ def _model(own: ModelResults, derived: str) -> list[str]:
             "which states its likelihood and priors.",
             derived,
         ]
-    link = model.family.link.name or "identity"
+    link = f"the {model.family.link.name or 'identity'} link"
+    link += f" on the log of {model.outcome}" * bool(model.log_scale)
     priors = [
         f"{row['prior'].replace(', above', ' truncated below at')} for {row['parameter']}"
         + f" ({row['applies']})" * bool(row["applies"])
@@ -26,7 +27,7 @@ def _model(own: ModelResults, derived: str) -> list[str]:
     widened = ", and widened where they would have moved an estimate" * is_widened
     origin = "All were" if defaults == len(priors) else "The others were" if defaults else ""
     return [
-        f"The primary model was a Bayesian regression with the {link} link: {own.description}."
+        f"The primary model was a Bayesian regression with {link}: {own.description}."
         + f" The event was {model.outcome} = {model.event}." * (model.event is not None),
         derived,
         f"Its priors were {joined(priors, 12)}.",
@@ -79,7 +80,7 @@ def methods(results: Results) -> str:
         f"(seed {settings.seed}).",
         f"The largest R-hat was {state.r_hat.value:.3f}, the smallest bulk and tail effective sample sizes were "
         f"{state.ess_bulk.value:,.0f} and {state.ess_tail.value:,.0f}, "
-        f"and {state.divergent or 'no'} transitions diverged.",
+        f"and {counted(state.divergent, 'transition') if state.divergent else 'no transitions'} diverged.",
         "Estimates are posterior means, or medians for ratios and very skewed differences, "
         "with 95% equal-tailed credible intervals.",
         _averaging(own),

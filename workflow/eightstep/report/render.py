@@ -54,7 +54,7 @@ def render_report(results: Results) -> str:
         results=results,
         answers=answers.answers(results),
         overwritten=sentences.definitions(results.primary, results.config.data.derive, only_overwritten=True),
-        scope=sentences.scope(results.primary),
+        scope_of=sentences.scope,
         verdicts=verdicts,
         tables=tables,
         methods=methods(results),

@@ -101,7 +101,7 @@ def compare_models(job: Job) -> Comparison:
         model = job.of(name).compared.model
         signal = Residuals.of(own, model, primary.rows.y, generator(0, "unused")).signal
         findings[name] = [
-            check_pareto_k(own, name in held_out),
+            check_pareto_k(own, name in held_out, can_hold_out(model)),
             *check_omitted_groups(model, frame, job.analysis.groups, signal),
         ]
         if (wanted or job.config.compare.group) and name not in held_out:
