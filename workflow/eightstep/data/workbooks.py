@@ -6,7 +6,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import openpyxl
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
@@ -65,6 +64,8 @@ def _mark_uncalculated(rows: list[list[Any]], path: Path, sheet: str) -> None:
     with zipfile.ZipFile(path) as parts:
         if not any(_FORMULA_WITHOUT_VALUE.search(parts.read(part)) for part in parts.namelist() if "sheets/" in part):
             return
+    import openpyxl  # noqa: PLC0415 - every run would wait for it
+
     with closing(openpyxl.load_workbook(path, read_only=True)) as workbook:
         workbook[sheet].reset_dimensions()
         width = len(rows[0])

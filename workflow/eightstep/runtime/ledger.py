@@ -10,6 +10,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from eightstep.errors import UserError
@@ -65,6 +66,29 @@ class Entry:
         return self.file != self.home
 
 
+def _listing_name(file: str) -> str:
+    return digest(file)[:32]
+
+
+def _content(listing: str) -> bytes:
+    try:
+        with open(listing, "rb", buffering=0) as file:
+            return file.read(2**13)
+    except OSError:
+        return b""
+
+
+@cache
+def _parsed(listing_name: str, content: bytes) -> Entry | None:
+    try:
+        entry = Entry(**json.loads(content))
+        path = PurePosixPath(entry.file)
+    except (ValueError, TypeError):
+        return None
+    is_inside = str(path) == entry.file and not path.is_absolute() and ".." not in path.parts
+    return entry if is_inside and listing_name == _listing_name(entry.file) else None
+
+
 @dataclass(frozen=True)
 class Ledger:
     root: Path
@@ -74,22 +98,19 @@ class Ledger:
         return self.root / STATE / "files"
 
     def _listing(self, file: str) -> Path:
-        return self.folder / digest(file)[:32]
-
-    def _read(self, listing: Path) -> Entry | None:
-        try:
-            entry = Entry(**json.loads(listing.read_bytes()))
-            path = PurePosixPath(entry.file)
-        except (OSError, ValueError, TypeError):
-            return None
-        is_inside = str(path) == entry.file and not path.is_absolute() and ".." not in path.parts
-        return entry if is_inside and listing.name == self._listing(entry.file).name else None
+        return self.folder / _listing_name(file)
 
     def entry(self, file: str) -> Entry | None:
-        return self._read(self._listing(file))
+        return _parsed(_listing_name(file), _content(str(self._listing(file))))
 
-    def entries(self) -> list[Entry]:
-        return [entry for listing in self.folder.glob("[!.]*") if (entry := self._read(listing))]
+    def entries(self, task: str = "") -> list[Entry]:
+        """Every job asks for its task's, so the others are passed over unparsed."""
+        folder, word = str(self.folder), task.encode()
+        contents = (
+            (name, _content(f"{folder}/{name}")) for name in (os.listdir(folder) if self.folder.is_dir() else [])
+        )
+        found = (_parsed(name, content) for name, content in contents if word in content)
+        return [entry for entry in found if entry and task in ("", entry.task)]
 
     def add(self, entry: Entry) -> None:
         with atomically(self._listing(entry.file)) as partial:

@@ -27,7 +27,7 @@ def prune(layout: Layout, plan: dict[str, Any]) -> None:
 @contextmanager
 def superseding(ledger: Ledger, job: Entry) -> Iterator[None]:
     """Round a job, which may write fewer files than it did. What was set aside stays unless the job makes its equal."""
-    earlier = [entry for entry in ledger.entries() if (entry.task, entry.name) == (job.task, job.name)]
+    earlier = [entry for entry in ledger.entries(job.task) if entry.name == job.name]
     for entry in (entry for entry in earlier if not entry.is_aside):
         ledger.discard(entry)
     yield
