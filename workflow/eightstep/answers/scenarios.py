@@ -93,8 +93,11 @@ class Scenarios:
         if name not in self._shapes:
             model, known = self.model, self._shapes_of_variables(name)
 
+            moving = {variable for variable, shape in known.items() if shape.moves}
+
             def of_terms(terms: Iterable[tuple[Node, ...]]) -> Shape:
-                return added(multiplied([shape_of(factor, known.__getitem__) for factor in term]) for term in terms)
+                own = (term for term in terms if any(f.kind != "name" or f.value in moving for f in term))
+                return added(multiplied([shape_of(factor, known.__getitem__) for factor in term]) for term in own)
 
             spread = model.spread_terms.terms if model.spread_terms and model.spread_moves_mean else ()
             varying = of_terms([*spread, *(term for group in model.groups for term in group.term.varying.terms)])
