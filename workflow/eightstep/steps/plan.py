@@ -118,11 +118,10 @@ def make_plan(
         "describe_data", "", roles, repr((analysis.selection, analysis.findings)), data, counts, missing_counts(rows)
     )
     keys.add("draw_question", "", roles, primary.candidate.trials, primary.model.discrete)
-    choice = keys.add("choose_validation", "", compared_scores, config.compare.group)
     shared = digests.of(primary.compared, analysis.columns)
-    ranking = keys.add(
-        "compare_models", "", choice, keys.by_task["cross_validate"], shared, analysis.groups, config.primary_model
-    )
+    ranked = [compared_scores, keys.by_task["cross_validate"], shared, analysis.groups, config.primary_model]
+    # Snakemake may pass over a job that is due behind a checkpoint that is not, so these two change together.
+    ranking = keys.add("compare_models", "", keys.add("choose_validation", "", ranked, config.compare.group))
     keys.add("draw_comparison", "", ranking)
     for task in _TASKS["pages"] + _TASKS["on_demand"]:
         keys.add(task, "", inputs_key)
