@@ -1,7 +1,5 @@
 """A model under draws that are chosen, not sampled, so that answers can be compared exactly."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -13,11 +11,11 @@ def draws_near(job, eta):
     """Their linear predictors are the model's nearest to these, and so the same in any basis of the same columns."""
     draws = job.model.draw_prior(eta.shape[1], np.random.default_rng(0), narrowing=0.3)
     weights = np.sqrt(job.rows.trials)[:, None]
-    return replace(
-        draws,
-        coefficients=np.linalg.lstsq(job.rows.design * weights, eta * weights)[0],
-        auxiliary={name: np.linspace(0.5, 0.9, eta.shape[1]) for name in draws.auxiliary},
-    )
+    fixed = job.model.coefficients[0]
+    draws |= {fixed.name: np.linalg.lstsq(job.rows.designs[fixed.name] * weights, eta * weights)[0]}
+    return draws | {
+        term.name: np.linspace(0.5, 0.9, eta.shape[1]) + term.parameter.link.lower for term in job.model.constants
+    }
 
 
 def answers(job, draws):
@@ -40,7 +38,7 @@ def assert_same_answers(first, second):
 
 def prior_of_eta(job):
     """The mean and covariance of the linear predictor in each row, under normal priors."""
-    part = job.model.fixed
+    part = job.model.coefficients[0]
     centres, scales = np.array([prior.distribution.arguments for prior in part.priors]).T
-    loadings = job.rows.design @ np.linalg.inv(part.prior_targets)
+    loadings = job.rows.designs[part.name] @ np.linalg.inv(part.prior_targets)
     return loadings @ centres, loadings * scales**2 @ loadings.T

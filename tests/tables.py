@@ -2,33 +2,24 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-OUTCOMES = {
-    "gaussian": lambda rng, eta: rng.normal(eta),
-    "student_t": lambda rng, eta: eta + rng.standard_t(4, len(eta)),
-    "lognormal": lambda rng, eta: rng.lognormal(eta, 0.5),
-    "gamma": lambda rng, eta: rng.gamma(4, np.exp(eta) / 4),
-    "bernoulli": lambda rng, eta: rng.binomial(1, expit(eta)),
-    "binomial": lambda rng, eta: rng.binomial(12, expit(eta)),
-    "poisson": lambda rng, eta: rng.poisson(np.exp(eta)),
-    "negative_binomial": lambda rng, eta: rng.poisson(rng.gamma(3, np.exp(eta) / 3)),
-}
+from eightstep.model.families import FAMILIES
+from simulators import TRIALS, outcome
 
 
 def sound(rng, rows=200, family="gaussian", groups=0):
     """The linear predictor is 0.5 + 0.6 x + 0.4 [arm = b], plus group effects with an sd of 0.7."""
-    table = pd.DataFrame({"x": rng.normal(size=rows), "arm": rng.choice(["a", "b"], rows), "n": 12})
+    table = pd.DataFrame({"x": rng.normal(size=rows), "arm": rng.choice(["a", "b"], rows), "n": TRIALS})
     eta = 0.5 + 0.6 * table["x"].to_numpy() + 0.4 * (table["arm"] == "b").to_numpy()
     if groups:
         member = np.arange(rows) % groups
         table["g"] = [f"P{9000 + group}Z" for group in member]
         eta += rng.normal(0, 0.7, groups)[member]
-    return table.assign(y=OUTCOMES[family](rng, eta))
+    return table.assign(y=outcome(family, rng, eta))
 
 
 def model_of(family, formula="y ~ x + arm"):
-    return {"formula": formula, "family": family} | ({"trials": "n"} if family == "binomial" else {})
+    return {"formula": formula, "family": family} | ({"trials": "n"} if FAMILIES[family].needs_trials else {})
 
 
 def trial(rng, patients=60, visits=5):

@@ -15,7 +15,8 @@ LAYERS = [
     "report",
     "figures",
     "units",
-    "checks answers",
+    "checks",
+    "validation answers",
     "engine",
     "model",
     "data",
@@ -42,7 +43,7 @@ def test_only_the_table_of_families_and_the_choice_of_one_name_a_family():
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Constant) and node.value in names
     }
-    assert naming - {"engine/programs.py"} == {"model/families.py", "config.py", "starter/outcome.py"}  # gaussian.stan
+    assert {path for path in naming if not path.startswith("model/families/")} == {"config.py", "starter/outcome.py"}
 
 
 def test_the_command_and_the_snakefile_import_nothing_heavy():

@@ -10,7 +10,7 @@ from eightstep.answers.predictions import predict
 from eightstep.config import Config
 from eightstep.config_file import merged
 from eightstep.errors import UserError
-from eightstep.model.families import FAMILIES
+from eightstep.model.families import CONSTANTS, FAMILIES
 from fixed import answers, assert_same_answers, draws_near, prior_of_eta
 from tables import model_of, sound
 
@@ -133,7 +133,7 @@ def test_3_writing_one_default_prior_out_changes_nothing(analyse, rng, family):
         other = analyse(table, model, priors=priors).job
         gaps = other.model.prior_log_densities(draws).sum(axis=0) - job.model.prior_log_densities(draws).sum(axis=0)
         assert np.ptp(gaps) < 1e-6, prior.parameter
-        assert other.rows.group_design[0] == pytest.approx(job.rows.group_design[0]), prior.parameter
+        assert other.model.groups[0].means == pytest.approx(job.model.groups[0].means), prior.parameter
 
 
 def predicted(analysis, draws):
@@ -217,10 +217,10 @@ IDLE = {
 @every_family
 def test_7_a_setting_that_can_change_nothing_is_named(analyse, rng, family):
     own, table = FAMILIES[family], table_for(rng, family)
-    lacking = {name for other in FAMILIES.values() for name in other.parameters} - set(own.parameters)
+    lacking = set(CONSTANTS) - set(own.links)
     idle = IDLE | {f"priors.{name}": {"priors": {name: "exponential(1)"}} for name in lacking}
     idle |= {"trials": {"models": {"a": {"trials": "n"}}}} if not own.needs_trials else {}
-    idle |= {"spread": {"models": {"a": {"spread": "x"}}}} if "sigma" not in own.parameters else {}
+    idle |= {"spread": {"models": {"a": {"spread": "x"}}}} if "sigma" not in own.links else {}
     for key, change in idle.items():
         try:
             findings = analyse(table, **merged({"models": {"a": model_of(family)}}, change)).job.analysis.findings

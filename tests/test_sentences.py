@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from eightstep.checks.comparison import compare, standings
+from eightstep.validation.comparison import compare, standings
 from eightstep.wording import to_precision
 from tables import model_of, sound
 

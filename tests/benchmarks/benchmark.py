@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE))
+sys.path[:0] = str(HERE), str(HERE.parent)
 
 from cases import TARGETS, WIDE  # noqa: E402
 

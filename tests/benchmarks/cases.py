@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from eightstep.model.families import FAMILIES
+from simulators import TRIALS, outcome
+
 CONFIG = Path(__file__).resolve().parents[2] / "config"
 
 
@@ -38,16 +41,11 @@ def _predictors(rng, rows, count=10):
     return table, "y ~ " + " + ".join(table), standard @ rng.normal(0, 1, int(count)) / np.sqrt(count)
 
 
-_OUTCOMES = {
-    "gaussian": lambda rng, eta: rng.normal(eta),
-    "student_t": lambda rng, eta: eta + rng.standard_t(4, len(eta)),
-    "lognormal": lambda rng, eta: rng.lognormal(eta / 2, 0.5),
-    "gamma": lambda rng, eta: rng.gamma(4, np.exp(eta / 2) / 4),
-    "bernoulli": lambda rng, eta: rng.binomial(1, 1 / (1 + np.exp(1 - eta))),
-    "binomial": lambda rng, eta: rng.binomial(12, 1 / (1 + np.exp(1 - eta))),
-    "poisson": lambda rng, eta: rng.poisson(np.exp(1 + eta / 2)),
-    "negative_binomial": lambda rng, eta: rng.poisson(rng.gamma(3, np.exp(1 + eta / 2) / 3)),
-}
+def _outcome(rng, family, eta):
+    """Most binary outcomes are 0, and logs vary by less than other values do."""
+    own = FAMILIES[family]
+    on_log_scale = own.link.name == "log" or own.logs_outcome
+    return outcome(family, rng, own.discrete + eta / 2 if on_log_scale else eta - own.counts_events)
 
 
 def regression(rng, rows, family="gaussian", count=10, groups=0, **options):
@@ -56,9 +54,9 @@ def regression(rng, rows, family="gaussian", count=10, groups=0, **options):
         member = rng.integers(int(groups), size=len(table))
         table["g"], formula = [f"g{group}" for group in member], f"{formula} + (1 | g)"
         eta += rng.standard_normal(int(groups))[member]
-    table["y"], model = _OUTCOMES[family](rng, eta), {"formula": formula, "family": family}
-    if family == "binomial":
-        table["n"], model["trials"] = 12, "n"
+    table["y"], model = _outcome(rng, family, eta), {"formula": formula, "family": family}
+    if FAMILIES[family].needs_trials:
+        table["n"], model["trials"] = TRIALS, "n"
     return Case(table, {"models": {"main": model}}, **options)
 
 
@@ -118,7 +116,7 @@ TARGETS = {
     "gaussian_1m": lambda rng, scale: regression(rng, 1_000_000 * scale),
     "rerun": lambda rng, scale: example(),
 }
-WIDE = {name: _family(name) for name in _OUTCOMES} | {
+WIDE = {name: _family(name) for name in FAMILIES} | {
     "200_predictors": lambda rng, scale: regression(rng, 10_000 * scale, count=200),
     "100_levels": factor,
     "5000_groups": lambda rng, scale: regression(rng, 25_000 * scale, count=4, groups=5000 * scale),

@@ -29,7 +29,12 @@ def test_ranks_are_uniform(analyse, rng, name):
 
 def test_a_model_that_confuses_sd_and_variance_is_caught(analyse, rng):
     job = analyse(sound(rng, 200), "y ~ x", priors={"sigma": "normal(3, 0.5)"}).job
-    wrong = replace(job.model.family, simulate=lambda rng, eta, given: rng.normal(eta, given["sigma"] ** 0.5))
+
+    class Confused(type(job.model.family)):
+        def simulate(self, rng, at):
+            return rng.normal(at.eta, at["sigma"] ** 0.5)
+
+    wrong = Confused()
     finding = calibration(job, replace(job.model, family=wrong))
     assert finding.status == "warn"
     assert "sigma" in finding.message

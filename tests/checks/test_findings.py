@@ -1,12 +1,14 @@
 """Each check fires on a table made to have its fault, and is quiet on the sound table beside it."""
 
 import re
+from itertools import cycle
 
 import numpy as np
 import pytest
 import yaml
 from scipy.special import expit
 
+from eightstep.model.families import FAMILIES
 from tables import model_of, sound, trial
 
 
@@ -129,10 +131,9 @@ def test_the_slopes_that_the_checks_advise_restore_a_trials_coverage(analyse):
 
 
 def test_at_most_one_sound_analysis_in_ten_has_any_warning(analyse):
-    families = ["gaussian", "student_t", "lognormal", "gamma", "bernoulli", "binomial", "poisson", "negative_binomial"]
     warned = {}
-    for seed in range(80):
-        family, rows, groups = families[seed % 8], [80, 200, 600][seed % 3], 20 * (seed % 5 == 0)
+    for seed, family in zip(range(80), cycle(FAMILIES), strict=False):
+        rows, groups = [80, 200, 600][seed // len(FAMILIES) % 3], 20 * (seed % 5 == 0)
         table = sound(np.random.default_rng(seed), rows, family, groups)
         if found := analyse(table, model_of(family, "y ~ x + arm" + " + (1 | g)" * bool(groups))).warnings():
             warned[seed, family, rows, groups] = [finding.message for finding in found.values()]

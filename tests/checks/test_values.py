@@ -9,7 +9,8 @@ from eightstep.config_file import validate
 from eightstep.data.formats import read_grid
 from eightstep.data.table import Table
 from eightstep.errors import UserError
-from tables import OUTCOMES, sound, trial
+from eightstep.model.families import FAMILIES
+from tables import sound, trial
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def planted(table, column, *codes):
     return table
 
 
-@pytest.mark.parametrize("family", OUTCOMES)
+@pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("rows", [30, 200, 2000])
 def test_sound_tables_pass(screen, rng, family, rows):
     assert screen(sound(rng, rows, family), "x", groups=["arm"]) == {}

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from eightstep.checks.loo import leave_one_out
 from eightstep.model.families import FAMILIES
+from eightstep.validation.loo import leave_one_out
 from harness import DATA, reference
 from tables import model_of, sound
 

@@ -7,7 +7,8 @@ from scipy import optimize, special
 
 from eightstep.checks.calibration import judge_ranks, simulate_ranks
 from eightstep.model.families import FAMILIES
-from tables import OUTCOMES, model_of, sound
+from simulators import outcome as simulated
+from tables import model_of, sound
 
 
 def skewed(rng, rows):
@@ -47,7 +48,7 @@ def flat_posterior(table, log_likelihood, rng):
 @pytest.mark.parametrize("shape", [skewed, collinear, strong])
 def test_a_logistic_fit_is_near_that_under_a_flat_prior(analyse, rng, shape, rows):
     table, eta = shape(rng, rows)
-    table["y"] = OUTCOMES["bernoulli"](rng, eta)
+    table["y"] = simulated("bernoulli", rng, eta)
     assert 40 <= table["y"].sum() <= rows - 40
     analysis = analyse(table, model_of("bernoulli", "y ~ x + z"))
     mean, sd = flat_posterior(table, lambda y, eta: y * eta - np.logaddexp(0, eta), rng)
@@ -61,7 +62,7 @@ def test_a_logistic_fit_is_near_that_under_a_flat_prior(analyse, rng, shape, row
 @pytest.mark.parametrize("family", FAMILIES)
 def test_nearly_collinear_predictors_are_not_shrunk(analyse, rng, family, groups):
     table, eta = collinear(rng, 120)
-    table = table.assign(y=OUTCOMES[family](rng, eta.clip(-3, 3)), n=12, g=np.arange(120) % 10)
+    table = table.assign(y=simulated(family, rng, eta.clip(-3, 3)), n=12, g=np.arange(120) % 10)
     flat = dict.fromkeys(["intercept", "coefficients"], "normal(0, 1e5)")
     model = model_of(family, "y ~ x + z" + groups)
     found, free = (
@@ -78,7 +79,7 @@ def test_an_ordinary_model_keeps_its_priors(analyse, rng, family):
 @pytest.mark.parametrize("outcome", [0, 1])
 def test_a_separated_level_does_not_hold_back_a_skewed_predictor(analyse, rng, outcome):
     table, eta = skewed(rng, 400)
-    table = table.assign(y=OUTCOMES["bernoulli"](rng, eta), rare=np.arange(400) < 15)
+    table = table.assign(y=simulated("bernoulli", rng, eta), rare=np.arange(400) < 15)
     table.loc[table["rare"], "y"] = outcome
     analysis = analyse(table, model_of("bernoulli", "y ~ x + z + rare"))
     mean, sd = flat_posterior(table[~table["rare"]], lambda y, eta: y * eta - np.logaddexp(0, eta), rng)
@@ -91,7 +92,7 @@ def test_a_separated_level_does_not_hold_back_a_skewed_predictor(analyse, rng, o
 def test_more_columns_than_rows_still_give_a_proper_fit(analyse, rng, family):
     table = pd.DataFrame(rng.normal(size=(15, 25))).add_prefix("x")
     formula = "y ~ " + " + ".join(table)
-    analysis = analyse(table.assign(y=OUTCOMES[family](rng, table["x0"].to_numpy())), model_of(family, formula))
+    analysis = analyse(table.assign(y=simulated(family, rng, table["x0"].to_numpy())), model_of(family, formula))
     assert not analysis.job.fit.failed
     assert set(analysis.job.model.blueprint.widths) <= {"Intercept"}
 
@@ -99,7 +100,7 @@ def test_more_columns_than_rows_still_give_a_proper_fit(analyse, rng, family):
 @pytest.mark.parametrize("family", ["gaussian", "bernoulli"])
 def test_a_model_with_widened_priors_is_calibrated(analyse, rng, family):
     table, eta = collinear(rng, 100)
-    job = analyse(table.assign(y=OUTCOMES[family](rng, eta)), model_of(family, "y ~ x + z")).job
+    job = analyse(table.assign(y=simulated(family, rng, eta)), model_of(family, "y ~ x + z")).job
     assert job.model.blueprint.widths
     finding = judge_ranks(simulate_ranks(job.model, job.rows, job.prepared.candidate.sampler, 60), 60)[1]
     assert finding.status == "pass", finding.message

@@ -1,24 +1,16 @@
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 from eightstep.model.families import FAMILIES
+from eightstep.model.family import MU, SIGMA, Family
 from harness import DATA, reference
+from simulators import SIMULATORS
 from tables import model_of, sound
 
-SCIPY = {
-    "gaussian": lambda eta, given: stats.norm(eta, given["sigma"]),
-    "student_t": lambda eta, given: stats.t(given["nu"], eta, given["sigma"]),
-    "lognormal": lambda eta, given: stats.lognorm(given["sigma"], scale=np.exp(eta)),
-    "gamma": lambda eta, given: stats.gamma(given["shape"], scale=np.exp(eta) / given["shape"]),
-    "bernoulli": lambda eta, given: stats.bernoulli(special.expit(eta)),
-    "binomial": lambda eta, given: stats.binom(12, special.expit(eta)),
-    "poisson": lambda eta, given: stats.poisson(np.exp(eta)),
-    "negative_binomial": lambda eta, given: stats.nbinom(given["shape"], 1 / (1 + np.exp(eta) / given["shape"])),
-}
 QUICK = {"chains": 2, "draws": 50, "retries": 0}
 VARIANTS = [(family, terms, None) for family in FAMILIES for terms in ("", " + offset(x / 3) + (1 + x | g)")]
-VARIANTS += [(family, " + (1 | g)", "x + arm") for family in FAMILIES if "sigma" in FAMILIES[family].parameters]
+VARIANTS += [(family, " + (1 | g)", "x + arm") for family in FAMILIES if SIGMA in FAMILIES[family].parameters]
 VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", None)]
 
 
@@ -32,9 +24,10 @@ def test_the_numpy_log_density_equals_stans(analyse, rng, family, terms, spread)
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_density_cdf_mean_and_replicates_equal_scipys(analyse, rng, family):
-    job = analyse(sound(rng, 60, family), model_of(family), sampler=QUICK).job
-    ours, y = job.model.predictive(job.rows, job.fit.draws), job.rows.y[:, None]
-    theirs, discrete = SCIPY[family](ours.eta, ours.given), job.model.discrete
+    job = analyse(sound(rng, 60, family), model_of(family)).job
+    draws = job.model.draw_prior(100, rng, narrowing=0.3)
+    ours, y, discrete = job.model.predictive(job.rows, draws), job.rows.y[:, None], job.model.discrete
+    theirs = SIMULATORS[family](ours.at.eta, **{term.name: draws[term.name] for term in job.model.constants})
     assert ours.log_density() == pytest.approx(theirs.logpmf(y) if discrete else theirs.logpdf(y))
     assert ours.cdf_bounds()[0] == pytest.approx(theirs.cdf(y - discrete), abs=1e-10)
     assert ours.cdf_bounds()[1] == pytest.approx(theirs.cdf(y))
@@ -45,13 +38,19 @@ def test_density_cdf_mean_and_replicates_equal_scipys(analyse, rng, family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_score_is_the_log_densitys_slope_and_the_information_its_variance(rng, family):
-    own, eta = FAMILIES[family], np.full(200_000, 0.3)
-    given = {"sigma": 0.7, "nu": 5.0, "shape": 2.5, "trials": np.full(len(eta), 12 if own.needs_trials else 1)}
-    y = own.simulate(rng, eta, given)
-    slope = (own.log_density(y, eta + 1e-6, given) - own.log_density(y, eta - 1e-6, given)) / 2e-6
-    assert np.allclose(own.score(y, eta, given), slope, atol=1e-6)
-    assert np.mean(own.information(eta, given)) == pytest.approx(slope.var(), rel=0.03)
+def test_derivatives_are_the_log_densitys_slope_and_its_variance(analyse, rng, family):
+    job = analyse(sound(rng, 20, family), model_of(family, "y ~ 1")).job
+    own, draws = job.model.family, job.model.draw_prior(1, rng, narrowing=0)
+    at = job.model.values(
+        job.rows[np.zeros(200_000, int)], draws | {term.name: np.array([5.0]) for term in job.model.constants}
+    )
+    y = own.simulate(rng, at)
+    for name in own.links:
+        expected = (own.log_density(y, at.moved(name, 1e-6)) - own.log_density(y, at.moved(name, -1e-6))) / 2e-6
+        for slope, _ in (own.derivatives(y, at, name), Family.derivatives(own, y, at, name)):
+            assert np.allclose(slope, expected, atol=1e-5, rtol=1e-5)
+        if name == MU and type(own).derivatives is not Family.derivatives:
+            assert np.mean(own.derivatives(y, at, name)[1]) == pytest.approx(expected.var(), rel=0.03)
 
 
 def test_a_poisson_model_with_an_offset_agrees_with_glm(analyse):

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from eightstep.model.distributions import draw_correlation_factors
+from fixed import prior_of_eta
 from tables import model_of, sound, trial
 
 
@@ -38,10 +39,7 @@ def test_the_prior_on_what_a_model_predicts_is_exactly_free_of_origins(analyse, 
     table = sound(rng, 50).assign(z=rng.normal(size=50))
 
     def prior_covariance(frame):
-        job = analyse(frame, formula).job
-        scales = [prior.distribution.arguments[1] for prior in job.model.fixed.priors]
-        root = job.rows.design @ np.linalg.inv(job.model.fixed.prior_targets) * scales
-        return root @ root.T
+        return prior_of_eta(analyse(frame, formula).job)[1]
 
     moved = table.assign(x=table["x"] + 2000, z=table["z"] * 1e-3 - 7)
     assert prior_covariance(moved) == pytest.approx(prior_covariance(table), abs=1e-3)

@@ -153,7 +153,10 @@ def test_figure_code(folder, clone):
 
 @pytest.mark.parametrize(
     ("file", "text"),
-    [("workflow/eightstep/engine/laplace.py", "SETTLED = 0.04\n"), ("stan/gaussian.stan", "// New.\n")],
+    [
+        ("workflow/eightstep/engine/accelerators/laplace.py", "SETTLED = 0.04\n"),
+        ("stan/least_squares.stan", "// New.\n"),
+    ],
 )
 def test_fitting_code_or_a_stan_program(folder, clone, file, text):
     jobs = folder.rerun(**clone(file, text))

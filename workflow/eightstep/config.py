@@ -37,7 +37,8 @@ class Section(BaseModel):
         for key in given:
             if key.endswith(")") and "(" not in key:
                 raise ValueError('inside { }, a value with a comma needs quotes: {sigma: "normal(0, 4)"}')
-            if key not in known:
+            # What is not text cannot be a parameter's prior either.
+            if key not in known and (cls.model_config["extra"] == "forbid" or not isinstance(given[key], str | None)):
                 raise ValueError(f"unknown key '{key}'. {suggestion(key, known)}")
         return {key: value for key, value in given.items() if value is not None}
 
@@ -63,14 +64,17 @@ class Data(Section):
 
 
 class Priors(Section):
+    # Any other key must be a parameter of some family, which `prepare` checks: the families are slow to import.
+    model_config = ConfigDict(extra="allow")
+
     intercept: str | None = optional("The intercept with the predictors centred.")
     coefficients: str | None = optional("Every coefficient, in its predictor's own units.")
     terms: dict[str, str] = Field(default={}, description="The prior of one term or coefficient.")
-    sigma: str | None = optional("The residual standard deviation.")
-    nu: str | None = optional("The degrees of freedom of student_t.")
-    shape: str | None = optional("The shape of gamma and negative_binomial.")
     group_sd: str | None = optional("The standard deviations of group effects.")
     correlation: str | None = optional("The correlations of group effects: lkj(eta).")
+
+    def get(self, key: str) -> str | None:
+        return getattr(self, key) if key in type(self).model_fields else (self.model_extra or {}).get(key)
 
     def overridden_by(self, other: "Priors") -> "Priors":
         changes = other.model_dump(exclude_unset=True) | {"terms": self.terms | other.terms}

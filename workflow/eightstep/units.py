@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from eightstep.answers.question import Question
-from eightstep.model.candidate import Model
-from eightstep.model.regression import CENTRED_INTERCEPT, Regression
+from eightstep.model.family import MU
+from eightstep.model.model import Model
+from eightstep.model.regression import CENTRED_INTERCEPT
 
 
 @dataclass(frozen=True)
@@ -22,27 +23,23 @@ class Units:
         """What a mean of the outcome is."""
         if model.event is not None:
             return f"share with {model.outcome} = {model.event}"
-        return (
-            f"{model.outcome} per trial"
-            if isinstance(model, Regression) and model.trials
-            else self.label(model.outcome)
-        )
+        return f"{model.outcome} per trial" if model.trials else self.label(model.outcome)
 
     def parameters(self, model: Model) -> dict[str, str]:
-        if not isinstance(model, Regression):
+        if not model.formula:
             return {}
-        own = self.of(model.outcome)
-        scale = {"log": f"log {model.outcome}", "logit": "log odds"}.get(model.family.link.name, own)
+        on_logit = "log odds" if model.family.counts_events else f"logit {model.outcome}"
+        scale = {"log": f"log {model.outcome}", "logit": on_logit}.get(model.family.link.name, self.of(model.outcome))
         if model.log_scale:
             scale = f"{model.formula.left.value if model.formula.log_scale else 'log'} {model.outcome}"
-        found = {}
-        spread = model.spread.priors if model.spread else []
-        for prior in model.priors:
+        found = {CENTRED_INTERCEPT: scale}
+        for parameter, prior in ((term.parameter, prior) for term in model.terms for prior in term.priors):
             per = " × ".join(self.of(factor) or f"unit of {factor}" for factor in prior.per)
-            top = "log sigma" if prior in spread else scale
-            unitless = prior.parameter in ("nu", "shape") or prior.distribution.kind == "lkj"
-            found[prior.parameter] = "" if unitless else f"{top} per {per}".strip() if per else top
-        return found | {CENTRED_INTERCEPT: scale}
+            top = scale if parameter.name == MU else f"{parameter.link.name} {parameter.name}"
+            if prior.kind in ("constant", "correlation"):
+                top = scale * parameter.is_scale
+            found[prior.parameter] = f"{top} per {per}".strip() if per else top
+        return found
 
     def fitted(self, model: Model) -> str:
         return with_unit("fitted value", self.parameters(model).get(CENTRED_INTERCEPT, self.of(model.outcome)))
@@ -62,7 +59,7 @@ class Units:
             else with_unit(f"{question.predictor} {self.change(question)}", question.condition)
         )
 
-    def effect(self, model: Regression, scale: str) -> str:
+    def effect(self, model: Model, scale: str) -> str:
         """The name of an effect's scale."""
         if scale == "odds_ratio":
             return "conditional odds ratio"
@@ -70,7 +67,7 @@ class Units:
             return "ratio of means"
         if scale == "ratio":
             return model.family.ratio_name if model.has_mean else "ratio of medians"
-        if model.family.quantity == "probability":
+        if model.family.counts_events:
             return "risk difference"
         return with_unit(
             f"difference in {'mean' if model.has_mean else 'median'} {model.outcome}", self.of(model.outcome)

@@ -66,7 +66,7 @@ def in_context(scenarios: Scenarios, question: Question) -> Question:
     if (may_be_void or shape.switches) and _changes_nothing(scenarios, question, possible):
         raise UnanswerableError(f"the model makes the same prediction on both sides of {name} {question.change}")
 
-    columns, lineage = scenarios.model.formula.fixed.columns, scenarios.lineage
+    columns, lineage = scenarios.model.fixed_columns, scenarios.lineage
     following = [column for column in columns if column != name and scenarios.follows(column, name)]
     beside = lineage.sources(*following) - lineage.sources(name)
     held = [column for column in columns if column not in (name, *following)] + sorted(beside)
@@ -113,8 +113,8 @@ def _changes_nothing(scenarios: Scenarios, question: Question, rows: Array) -> b
         model.with_predictors(Rows.of_outcome(np.zeros(len(index))), scenario)
         for scenario in both_scenarios(scenarios, question, scenarios.frame.iloc[index])
     )
-    parts = ["design", "offset", *["spread"] * model.spread_moves_mean]
-    return all(np.allclose(getattr(before, part), getattr(after, part), rtol=0, atol=1e-11) for part in parts)
+    pairs = [(before.designs[term.name], after.designs[term.name]) for term in model.deciding]
+    return all(np.allclose(*pair, rtol=0, atol=1e-11) for pair in [*pairs, (model.offset(before), model.offset(after))])
 
 
 def _thresholds(scenarios: Scenarios, question: Question) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from eightstep.answers.predictors import distinct_values, predictors_behind
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import generator
 
@@ -69,7 +69,7 @@ def _typical(scenarios: Scenarios, name: str) -> Any:
 
 
 def curve_predictors(scenarios: Scenarios, focus: list[str]) -> list[str]:
-    names = focus or predictors_behind(scenarios, scenarios.model.formula.fixed.columns)[:1]
+    names = focus or predictors_behind(scenarios, scenarios.model.fixed_columns)[:1]
     return [name for name in names if name not in scenarios.model.blueprint.mask.columns][:MOST_CURVES]
 
 
@@ -91,7 +91,7 @@ def regression_curves(scenarios: Scenarios, focus: list[str], draws: Draws) -> l
     return curves
 
 
-def _band(model: Regression, rows: Rows, draws: Draws) -> Band:
+def _band(model: Model, rows: Rows, draws: Draws) -> Band:
     means = model.predictive(rows, draws).response()
     # The same random numbers at every point keep the band smooth.
     new = [
@@ -106,7 +106,7 @@ def _band(model: Regression, rows: Rows, draws: Draws) -> Band:
 
 def _second_predictor(scenarios: Scenarios, name: str) -> str | None:
     """A small category to draw a line per level of, by preference one that interacts."""
-    frame, columns = scenarios.frame, scenarios.model.formula.fixed.columns
+    frame, columns = scenarios.frame, scenarios.model.fixed_columns
     options = [
         other
         for other in predictors_behind(scenarios, columns)

@@ -16,7 +16,7 @@ from eightstep.data.categories import is_category
 from eightstep.engine.convergence import monte_carlo_error
 from eightstep.model.formula import LogScale
 from eightstep.model.links import LOG
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, evenly, stable_centre
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
@@ -82,11 +82,11 @@ class Effect:
         return 0.0 if self.scale == "difference" else 1.0
 
 
-def scales_of(model: Regression) -> tuple[str, ...]:
+def scales_of(model: Model) -> tuple[str, ...]:
     """The one that answers lead with comes first."""
     if model.log_scale:
         return ("difference",) if model.log_scale.shift else ("ratio", "difference")
-    return model.family.link.scales
+    return model.family.effect_scales
 
 
 class Averager:
@@ -98,7 +98,7 @@ class Averager:
     def needs_observed_groups(self, draws: Draws) -> bool:
         """On a log scale the mean of all groups holds exp(sd² / 2), which few groups leave all but unbounded."""
         model = self.model
-        if not (model.groups and model.has_mean and (model.log_scale or model.family.link is LOG)):
+        if not (model.groups and model.has_mean and (model.log_scale or model.family.link == LOG)):
             return False
         variance = model.predictive(self.rows[evenly(len(self.rows), 50)].in_new_groups(), draws).variance.mean(axis=0)
         return bool((variance.max() - np.median(variance)) * (model.log_scale or LogScale()).log_of_base ** 2 > 3)
@@ -113,10 +113,11 @@ class Averager:
             self.model.with_predictors(rows, scenario) for scenario in both_scenarios(self.scenarios, question, frame)
         )
         # Subtracted before the draws come in, so that a huge intercept costs no digits.
-        change, offset = weights @ (after.design - before.design), weights @ (after.offset - before.offset)
+        changes = {name: weights[None] @ (after.designs[name] - own) for name, own in before.designs.items()}
+        change = replace(before[:1].in_new_groups(), designs=changes)
         results = []
         for draws in samples:
-            shift = change @ draws.coefficients + offset
+            shift = self.model.values(change, draws).eta[0]
             found = {"difference": shift}
             if self.model.is_curved:
                 first, second = self._mean_responses([before, after], weights, draws)
@@ -136,8 +137,8 @@ class Averager:
             chosen &= possible_rows(self.scenarios, question)
         index = np.flatnonzero(chosen)
         weights = self.rows.trials[index]
-        if self.rows.group_index:
-            group = self.rows.group_index[-1][index]
+        if self.model.groups:
+            group = self.rows.members[self.model.groups[-1].name][index]
             weights = weights / np.bincount(group, weights)[group]
         deciding = self.scenarios.frame[sorted(self.scenarios.lineage.ancestors(*question.context.varies_with))]
         if self._is_even_in_predictor(question) and all(is_category(values) for _, values in deciding.items()):
@@ -158,7 +159,7 @@ class Averager:
         index, shares, corrections = np.arange(len(weights)), weights, [1.0, 1.0]
         if len(weights) > most:
             # Rows spread evenly over the fitted values, then scaled to match all rows at the central draw.
-            exact = [self.model.predictive(rows, _central(draws)).response()[:, 0] for rows in scenarios]
+            exact = [self.model.predictive(rows, _central(self.model, draws)).response()[:, 0] for rows in scenarios]
             order = np.argsort(exact[0], kind="stable")
             size = weights * np.sqrt(np.abs(exact[0]) + 1e-300)
             places = np.searchsorted(np.cumsum(size[order]) / size.sum(), (np.arange(most) + 0.5) / most)
@@ -179,8 +180,8 @@ class Averager:
         return [averaged(rows) * correction for rows, correction in zip(scenarios, corrections, strict=True)]
 
 
-def _central(draws: Draws) -> Draws:
-    return replace(draws[slice(1)], coefficients=np.median(draws.coefficients, axis=1, keepdims=True))
+def _central(model: Model, draws: Draws) -> Draws:
+    return draws.take(slice(1)) | {own.name: np.median(draws[own.name], 1, keepdims=True) for own in model.coefficients}
 
 
 def estimate_effects(

@@ -4,25 +4,16 @@ import numpy as np
 import pandas as pd
 
 from eightstep.arrays import INTERVAL
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 
 
-def group_estimates(model: Regression, rows: Rows, draws: Draws) -> pd.DataFrame:
+def group_estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
     """`unpooled` is one scoring step from the estimate; `shrinkage` is the share of the prior variance that is left."""
-    centre = Draws(
-        draws.coefficients.mean(axis=-1, keepdims=True),
-        draws.spread.mean(axis=-1, keepdims=True),
-        {name: np.median(values, keepdims=True) for name, values in draws.auxiliary.items()},
-        [factor[..., :1] for factor in draws.group_factors],
-        [effects.mean(axis=-1, keepdims=True) for effects in draws.group_effects],
-    )
-    fitted = model.predictive(rows, centre)
-    score = model.family.score(fitted.modelled, fitted.eta, fitted.given)
-    weights = np.broadcast_to(model.family.information(fitted.eta, fitted.given), score.shape)
+    score, weights = model.predictive(rows, model.centre(draws)).derivatives()
     tables = []
-    for term, group in enumerate(model.groups):
-        index, design = rows.group_index[term], rows.group_design[term]
+    for group in model.groups:
+        index, design = rows.members[group.name], rows.designs[group.name]
         gradient, hessian = (
             np.zeros((len(group.levels), group.size)),
             np.zeros((len(group.levels), group.size, group.size)),
@@ -31,14 +22,14 @@ def group_estimates(model: Regression, rows: Rows, draws: Draws) -> pd.DataFrame
         np.add.at(hessian, index, (design * weights)[:, :, None] * design[:, None, :])
         steps = (np.linalg.pinv(hessian) @ gradient[:, :, None])[:, :, 0] @ group.to_reported.T
         steps[np.linalg.matrix_rank(hessian) < group.size] = np.nan
-        variances = (np.tensordot(group.to_reported, draws.group_factors[term], 1) ** 2).sum(axis=1).mean(axis=-1)
+        variances = (np.tensordot(group.to_reported, draws[group.factor_name], 1) ** 2).sum(axis=1).mean(axis=-1)
         for column, name in enumerate(group.design.names):
-            effects = group.to_reported[column] @ draws.group_effects[term]
+            effects = group.to_reported[column] @ draws[group.name]
             low, high = np.quantile(effects, INTERVAL, axis=1)
             mean, sd = effects.mean(axis=1), effects.std(axis=1, ddof=1)
             values = {"mean": mean, "sd": sd, "q2.5": low, "q97.5": high, "unpooled": mean + steps[:, column]}
             table = pd.DataFrame(
-                {"grouping": group.term.label, "term": name, "group": group.levels, "rows": np.bincount(index)} | values
+                {"grouping": group.label, "term": name, "group": group.levels, "rows": np.bincount(index)} | values
             )
             tables.append(
                 table.assign(

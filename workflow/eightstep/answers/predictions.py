@@ -5,21 +5,21 @@ import pandas as pd
 
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, stable_centre
 from eightstep.runtime.blocks import generator, in_blocks
 
 COLUMNS = ["mean", "mean_q2.5", "mean_q97.5", "pred_q2.5", "pred_q97.5"]
 
 
-def new_rows(model: Regression, new: pd.DataFrame) -> tuple[Array, Rows | None]:
+def new_rows(model: Model, new: pd.DataFrame) -> tuple[Array, Rows | None]:
     """Which of the given rows have all that the model needs, and those as arrays."""
     complete = new[model.inputs].notna().all(axis=1).to_numpy()
     return complete, model.rows(new[complete]) if complete.any() else None
 
 
 def predict(
-    model: Regression, new: pd.DataFrame, training: pd.DataFrame, draws: Draws, seed: int, threads: int = 1
+    model: Model, new: pd.DataFrame, training: pd.DataFrame, draws: Draws, seed: int, threads: int = 1
 ) -> pd.DataFrame:
     complete, rows = new_rows(model, new)
     table = pd.DataFrame(np.nan, new.index, COLUMNS)
@@ -35,8 +35,8 @@ def predict(
         )
         table[complete] = summaries[:, :-1]
         notes.iloc[np.flatnonzero(complete)[summaries[:, -1] > 0]] += "too skewed for a mean, so this is its median; "
-        for group, index in zip(model.groups, rows.group_index, strict=True):
-            notes.iloc[np.flatnonzero(complete)[index < 0]] += f"new {group.term.label}; "
+        for group in model.groups:
+            notes.iloc[np.flatnonzero(complete)[rows.members[group.name] < 0]] += f"new {group.label}; "
     beyond = pd.Series(False, new.index)
     for name in model.inputs:
         notes[new[name].isna()] += f"{name} is missing; "
@@ -49,7 +49,7 @@ def predict(
     return table.assign(extrapolated=beyond, note=notes.str.removesuffix("; "))
 
 
-def _summaries(model: Regression, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:
+def _summaries(model: Model, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:
     start, simulated = rng.bit_generator.state, np.empty((len(rows), len(draws)))
     for row in range(len(rows)):  # The same random numbers for each, so that its place in the file does not matter.
         rng.bit_generator.state = start

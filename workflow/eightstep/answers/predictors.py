@@ -46,7 +46,7 @@ def _is_transformation(scenarios: Scenarios, name: str) -> bool:
 
 
 def why_not_alone(scenarios: Scenarios, name: str) -> str:
-    own = predictors_behind(scenarios, scenarios.model.formula.fixed.columns)
+    own = predictors_behind(scenarios, scenarios.model.fixed_columns)
     sources = joined([other for other in own if scenarios.follows(name, other)] or scenarios.lineage.parents(name))
     return f"{name} has no effect of its own: it is made from {sources}, and cannot change alone"
 

@@ -25,6 +25,7 @@ from eightstep.data.categories import find_level, is_category
 from eightstep.data.columns import level_codes
 from eightstep.data.numbers import as_number
 from eightstep.errors import UserError, located
+from eightstep.model.links import LOGIT
 
 MOST_MODERATOR_VALUES = 8
 
@@ -42,7 +43,7 @@ class Asked:
 
 def ask(scenarios: Scenarios, config: Config, moves: Mapping[str, Sequence[Question]] | None = None) -> Asked:
     """`moves` takes the place of the model's own choice of comparisons for some predictors."""
-    columns = scenarios.model.formula.fixed.columns
+    columns = scenarios.model.fixed_columns
     named = [name for name in (columns if config.focus is None else config.focus) if _matters(scenarios, name)]
     tied = [name for name in named if not scenarios.lever(name)]
     silences = {(False, name): why_not_alone(scenarios, name) for name in tied}
@@ -152,8 +153,9 @@ def _contrast(scenarios: Scenarios, name: str, contrast: Contrast, config: Confi
         if not is_known:
             raise UnanswerableError(why_not_alone(scenarios, column) + ". Ask about a column that it is made from")
     margin = max(abs(contrast.above or 0), abs(contrast.below or 0))
-    if scenarios.model.family.quantity == "probability" and margin >= 1:
-        raise UserError(f"a margin is a difference in probability: for {margin:g} points write {margin / 100:g}")
+    if scenarios.model.family.link == LOGIT and margin >= 1:
+        quantity = "probability" if scenarios.model.family.counts_events else "proportion"
+        raise UserError(f"a margin is a difference in {quantity}: for {margin:g} points write {margin / 100:g}")
 
     def typed(column: str, text: str) -> Any:
         return _typed_value(scenarios.frame[column], text, level_codes(config.data, column))

@@ -10,10 +10,11 @@ import pandas as pd
 
 from eightstep.answers.shapes import ITSELF, LINE, Shape, added, as_levels, multiplied, shape_of
 from eightstep.arrays import Array
-from eightstep.data.categories import is_category, to_category
-from eightstep.data.expressions import Scope, evaluate
+from eightstep.data.categories import is_category
+from eightstep.data.expressions import evaluate
 from eightstep.data.syntax import Node
-from eightstep.model.regression import Regression
+from eightstep.model.design import lenient_scope
+from eightstep.model.model import Model
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Lever:
 class Scenarios:
     """For one model and its rows, whose frame holds every variable of the model's lineage."""
 
-    def __init__(self, model: Regression, frame: pd.DataFrame) -> None:
+    def __init__(self, model: Model, frame: pd.DataFrame) -> None:
         self.model, self.frame, self.lineage = model, frame, model.blueprint.lineage
         self._levers: dict[str, Lever | None] = {}
         self._shapes: dict[str, Shape] = {}
@@ -99,9 +100,10 @@ class Scenarios:
                 own = (term for term in terms if any(f.kind != "name" or f.value in moving for f in term))
                 return added(multiplied([shape_of(factor, known.__getitem__) for factor in term]) for term in own)
 
-            spread = model.spread_terms.terms if model.spread_terms and model.spread_moves_mean else ()
-            varying = of_terms([*spread, *(term for group in model.groups for term in group.term.varying.terms)])
-            fixed = of_terms([*model.formula.fixed.terms, *((offset,) for offset in model.formula.offsets)])
+            further = [term.written for term in model.deciding[1:]] + [group.written.varying for group in model.groups]
+            varying = of_terms(term for terms in further for term in terms.terms)
+            offsets = ((offset.expression,) for offset in model.offsets)
+            fixed = of_terms([*(term for own in model.deciding[:1] for term in own.written.terms), *offsets])
             self._shapes[name] = added([fixed, replace(varying, partners=frozenset())])
         return self._shapes[name]
 
@@ -121,7 +123,9 @@ class Scenarios:
         """For each of these values, a row that numbers the state of each switch."""
         probe = self.set(self.frame.iloc[np.zeros(len(values), int)].reset_index(drop=True), {name: values})
         states = [
-            pd.factorize(evaluate(node, self.lineage.steps[owner].scope(probe) if owner else _lenient(probe, {})))[0]
+            pd.factorize(evaluate(node, self.lineage.steps[owner].scope(probe) if owner else lenient_scope(probe, {})))[
+                0
+            ]
             for owner, node in self.shape(name).switches
         ]
         return np.array(states, int).reshape(-1, len(values)).T
@@ -130,15 +134,5 @@ class Scenarios:
         """Which rows of a scenario that sets these variables the model can predict."""
         model, moved = self.model, {self.moved(name) for name in names}
         changed = {name for name in model.inputs if moved & self.lineage.ancestors(name)}
-        found = frame[list(changed)].notna().all(axis=1)
-        for design in [part.design for part in model.linear_parts] + [group.design for group in model.groups]:
-            for factor in {factor for term in design.terms for factor in term.factors if changed & set(factor.columns)}:
-                values = evaluate(design.argument(factor), _lenient(frame, design.learned))
-                found &= to_category(values).isin(design.levels[factor]) if factor in design.levels else values.notna()
-        for offset in model.formula.offsets:
-            found &= evaluate(offset, _lenient(frame, model.learned)).notna()
-        return found.to_numpy()
-
-
-def _lenient(frame: pd.DataFrame, learned: dict[str, Any]) -> Scope:
-    return replace(Scope.of(frame, learned), active=False)
+        found = frame[list(changed)].notna().all(axis=1).to_numpy()
+        return np.logical_and.reduce([found, *(term.can_compute(frame, changed) for term in model.terms)])

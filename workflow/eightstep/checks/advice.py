@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from eightstep.arrays import Array
 from eightstep.data.syntax import Node, quoted
-from eightstep.model.candidate import Model
 from eightstep.model.families import FAMILIES
-from eightstep.model.regression import Regression
+from eightstep.model.family import SIGMA
+from eightstep.model.model import Model, columns_of
 from eightstep.wording import joined
 
 _REVISE = "Revise the Stan program."
@@ -22,23 +22,21 @@ def _line(key: str, value: str) -> str:
 
 
 def other_family(model: Model, fault: str, y: Array) -> str:
-    if not isinstance(model, Regression):
+    if not model.formula:
         return _REVISE
     remedy = FAMILIES.get(model.family.remedies.get(fault, ""))
     if fault == "skew" and model.formula.log_scale and (y > 0).all():
         return _try(_line("formula", f"{quoted(model.outcome)} ~ {model.formula.right}"), "family: gamma")
-    if remedy and remedy.support[1](y, y).all():
+    if remedy and remedy.support.allows(y, y).all():
         logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]
-        return _try(
-            f"family: {remedy.name}", *(logged if model.family.logs_outcome and "sigma" in remedy.parameters else [])
-        )
+        return _try(f"family: {remedy.name}", *(logged if model.family.logs_outcome and remedy.scale else []))
     if model.discrete:
         return "Add the predictors or group terms that explain the extra variation."
     return "Transform the outcome in `data.derive`, or look for a missing predictor."
 
 
 def for_underdispersion(model: Model) -> str:
-    if not isinstance(model, Regression):
+    if not model.formula:
         return _REVISE
     if model.trials:
         return f"Check that `{model.trials}` counts independent trials, and that no row was copied or rounded."
@@ -47,7 +45,7 @@ def for_underdispersion(model: Model) -> str:
 
 def for_missed_data(model: Model) -> str:
     """When simulations from the priors miss the data, which priors that are too wide can do too."""
-    if not isinstance(model, Regression):
+    if not model.formula:
         return "Check the priors' units and widths in the Stan program."
     written = [prior for prior in model.priors if prior.key]
     wide = dict.fromkeys(f"`{prior.key}`" for prior in written if prior.is_wide)
@@ -60,11 +58,11 @@ def for_missed_data(model: Model) -> str:
 
 
 def with_term(model: Model, term: str) -> str:
-    return _try(_line("formula", f"{model.formula} + {term}")) if isinstance(model, Regression) else _REVISE
+    return _try(_line("formula", f"{model.formula} + {term}")) if model.formula else _REVISE
 
 
 def with_curve(model: Model, column: str, df: int) -> str:
-    if not isinstance(model, Regression):
+    if not model.formula:
         return _REVISE
 
     def curved(node: Node) -> Node:
@@ -82,10 +80,11 @@ def with_curve(model: Model, column: str, df: int) -> str:
 
 
 def with_spread(model: Model, columns: list[str], y: Array) -> str:
-    if not isinstance(model, Regression) or "sigma" not in model.family.parameters or not columns:
+    if SIGMA not in model.family.parameters or not columns:
         return other_family(model, "dispersion" if model.discrete else "skew", y)
-    present = model.spread_terms.columns if model.spread_terms else []
-    levels = {name for factor in model.spread.design.levels for name in factor.columns} if model.spread else set()
+    spread = [term for term in model.coefficients if term.parameter == SIGMA]
+    present = columns_of(spread)
+    levels = {name for term in spread for factor in term.design.levels for name in factor.columns}
     terms = [
         f"poly({quoted(name)}, 2)" if name in present and name in columns and name not in levels else quoted(name)
         for name in dict.fromkeys(present + columns)
@@ -93,7 +92,10 @@ def with_spread(model: Model, columns: list[str], y: Array) -> str:
     return _try(_line("spread", " + ".join(terms)))
 
 
-def with_slope(model: Regression, column: str, group: str) -> str:
+def with_slope(model: Model, column: str, group: str) -> str:
+    if not model.formula:
+        return _REVISE
+
     def sloped(part: Node) -> str:
         bar = part.parts[0] if part.kind == "brackets" else part
         own = bar.value in ("|", "||") and str(bar.parts[1]) == group

@@ -10,9 +10,7 @@ from eightstep.arrays import Array
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.residuals import FALSE_ALARM_RATE
 from eightstep.engine.fitting import Fit
-from eightstep.model.candidate import Model
-from eightstep.model.links import LOGIT
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows, evenly
 
 MOST_PAIRED = 700
@@ -40,13 +38,6 @@ class Classification:
         bins = table.groupby(np.ceil(pd.Series(fitted).rank(pct=True) * count))
         summary = bins.agg(rows=("y", "size"), predicted=("probability", "mean"), observed=("y", "mean"))
         return cls(auc, float(np.mean((y - probability) ** 2)), float(y.var()), summary)
-
-
-def is_binary(model: Model, rows: Rows, fit: Fit) -> bool:
-    """Whether the model allows only 0 and 1. That no more was observed does not make it so."""
-    if isinstance(model, Regression):
-        return model.family.link is LOGIT and bool((rows.trials == 1).all())
-    return model.discrete and all(np.isin(values, [0, 1]).all() for values in (rows.y, fit.draws.y_rep))
 
 
 def paired_auc(model: Model, rows: Rows, fit: Fit, fitted: Array) -> float:

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.simulation import Simulated, fit_simulated, part_to_simulate, sample_prior, simulate_tables
-from eightstep.checks.uniformity import Uniformity
 from eightstep.config import Sampler
-from eightstep.model.candidate import Model
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows, evenly
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.progress import each
+from eightstep.validation.simulation import MOST_ROWS, Simulated, fit_simulated, sample_prior, simulate_tables
+from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import joined
 
 RANKED_DRAWS = 99
@@ -21,7 +21,7 @@ _MOST_ROUNDS = 50
 def simulate_ranks(model: Model, rows: Rows, sampler: Sampler, count: int, batch: int = 0) -> pd.DataFrame:
     """A row of ranks in (0, 1) per simulation. A fit that fails is ranked too: dropping it would hide faults."""
     rng = generator(sampler.seed, "calibration", batch)
-    model, rows = part_to_simulate(model, rows)
+    model, rows = model.part(rows, MOST_ROWS)
     tables: list[Simulated] = []
     for _ in range(_MOST_ROUNDS):
         prior = sample_prior(model, rows, sampler, rng, count) if len(tables) < count else None

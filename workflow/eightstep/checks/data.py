@@ -6,7 +6,7 @@ import numpy as np
 
 from eightstep.checks.findings import Finding, verdict
 from eightstep.data.rows import Selection
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.model.separation import separating_direction
 from eightstep.wording import joined
@@ -40,8 +40,8 @@ def check_shared_rows(own_rows: Mapping[str, int], shared: int) -> list[Finding]
     return [verdict(1, "shared_rows", is_costly, message, message, advice)] if more else []
 
 
-def check_collinearity(model: Regression) -> Finding:
-    names = [name for part in model.linear_parts for name in part.centring.collinear]
+def check_collinearity(model: Model) -> Finding:
+    names = [name for part in model.coefficients for name in part.centring.collinear]
     return verdict(
         2,
         "collinearity",
@@ -53,13 +53,14 @@ def check_collinearity(model: Regression) -> Finding:
     )
 
 
-def separated_columns(model: Regression, rows: Rows) -> list[str] | None:
+def separated_columns(model: Model, rows: Rows) -> list[str] | None:
     """Those that give the outcome perfectly in some rows, the most involved first. None without separation."""
     direction = separating_direction(model, rows)
     if direction is None:
         return None
-    sizes = np.abs(model.fixed.centring.basis @ direction * model.fixed.centring.scales)
-    ranked = [model.fixed.design.names[place] for place in np.argsort(-sizes) if sizes[place] > 0.2 * sizes.max()]
+    fixed = model.coefficients[0]
+    sizes = np.abs(fixed.centring.basis @ direction * fixed.centring.scales)
+    ranked = [fixed.design.names[place] for place in np.argsort(-sizes) if sizes[place] > 0.2 * sizes.max()]
     return [name for name in ranked if name != "Intercept"]
 
 

@@ -14,8 +14,7 @@ from eightstep.checks.residuals import FALSE_ALARM_RATE, Residuals
 from eightstep.data.categories import is_category
 from eightstep.data.syntax import quoted
 from eightstep.model.bases import Spline
-from eightstep.model.candidate import Model
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows, evenly
 from eightstep.wording import joined
 
@@ -88,7 +87,7 @@ def check_patterns(
     if model.predictors and not binary:
         along = numeric | ({FITTED: fitted[kept]} if fitted is not None and len(model.predictors) > 1 else {})
         findings.append(_check_spread(model, along, levels, np.minimum(np.abs(residuals.z[kept]), 4), rows.y))
-    if isinstance(model, Regression) and model.groups:
+    if model.groups:
         findings.append(_check_slopes(model, frame, rows, residuals.z))
     return findings
 
@@ -153,18 +152,14 @@ def _check_spread(
     )
 
 
-def _check_slopes(model: Regression, frame: pd.DataFrame, rows: Rows, z: Array) -> Finding:
+def _check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> Finding:
     evidence = {}
-    for group, index in zip(model.groups, rows.group_index, strict=True):
-        varying = {
-            name
-            for other in model.groups
-            if other.term.factors == group.term.factors
-            for name in other.term.varying.columns
-        }
+    for group in model.groups:
+        index = rows.members[group.name]
+        varying = {name for other in model.groups if other.label == group.label for name in other.columns}
         sizes = np.maximum(np.bincount(index), 1)
         within = z - (np.bincount(index, z) / sizes)[index]
-        for name in (name for name in model.formula.fixed.columns if name not in varying):
+        for name in (name for name in model.fixed_columns if name not in varying):
             x = _codes(frame[name]).astype(float) if is_category(frame[name]) else frame[name].to_numpy()
             x = (x - x.mean()) / x.std()
             x -= (np.bincount(index, x) / sizes)[index]
@@ -172,7 +167,7 @@ def _check_slopes(model: Regression, frame: pd.DataFrame, rows: Rows, z: Array) 
             sloped = squares > 1e-10
             explained = (np.bincount(index, x * within)[sloped] ** 2 / squares[sloped]).sum()
             used = int(sloped.sum())
-            evidence[name, ":".join(map(quoted, group.term.factors))] = _f_test(
+            evidence[name, ":".join(map(quoted, group.written.factors))] = _f_test(
                 explained, within @ within, used - 1, len(z) - len(sizes) - used
             )
     found = _flagged(evidence, 0.01)

@@ -8,8 +8,8 @@ import numpy as np
 from eightstep.arrays import Array
 from eightstep.checks.advice import for_missed_data
 from eightstep.checks.findings import Finding, verdict
-from eightstep.model.candidate import Model
-from eightstep.model.rows import Rows
+from eightstep.model.model import Model
+from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import in_blocks
 from eightstep.wording import joined, significant
 
@@ -23,9 +23,9 @@ class Statistic:
     simulated: Array
 
 
-def prior_statistics(model: Model, rows: Rows, draws: Any, rng: np.random.Generator) -> dict[str, Statistic]:
+def prior_statistics(model: Model, rows: Rows, draws: Draws, rng: np.random.Generator) -> dict[str, Statistic]:
     def summarised(part: slice) -> Array:
-        simulated = model.predictive(rows, draws[part]).simulate(rng)
+        simulated = model.predictive(rows, draws.take(part)).simulate(rng)
         return np.array([function(simulated, axis=0) for function in _STATISTICS.values()])
 
     values = np.hstack(in_blocks(summarised, len(draws), len(rows)))

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.simulation import Simulated, fit_simulated, part_to_simulate, sample_prior, simulate_tables
 from eightstep.config import Sampler
-from eightstep.model.candidate import Model
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.runtime.blocks import generator
+from eightstep.validation.simulation import MOST_ROWS, Simulated, fit_simulated, sample_prior, simulate_tables
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,8 @@ class Recovery:
 
 def _simulate(model: Model, rows: Rows, sampler: Sampler, rng: np.random.Generator) -> Simulated | None:
     # Wide priors on a log link give absurd tables, so known values then come from nearer their middles.
-    widest = max(model.blueprint.widths.values(), default=1) if isinstance(model, Regression) else 1
-    for narrowing in 0.5 ** np.arange(12) / widest if isinstance(model, Regression) else [1.0]:
+    widest = max(model.blueprint.widths.values(), default=1)
+    for narrowing in 0.5 ** np.arange(12) / widest if model.priors else [1.0]:
         prior = sample_prior(model, rows, sampler, rng, 4, narrowing)
         if prior and (tables := simulate_tables(model, rows, prior, rng)):
             return tables[0]
@@ -33,7 +32,7 @@ def _simulate(model: Model, rows: Rows, sampler: Sampler, rng: np.random.Generat
 
 def recover(model: Model, rows: Rows, sampler: Sampler, threads: int = 1) -> Recovery:
     rng = generator(sampler.seed, "recovery")
-    model, rows = part_to_simulate(model, rows)
+    model, rows = model.part(rows, MOST_ROWS)
     simulated = _simulate(model, rows, sampler, rng)
     if simulated is None:
         return Recovery(None, [])

@@ -13,7 +13,7 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import Statistic
 from eightstep.checks.residuals import FALSE_ALARM_RATE
 from eightstep.engine.fitting import Fit
-from eightstep.model.candidate import Model
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.wording import joined, significant
@@ -65,7 +65,7 @@ def replicate(model: Model, rows: Rows, fit: Fit, binary: bool, threads: int = 1
 
     def simulated(part: slice) -> Array:
         rng = generator(fit.settings.seed, "replicates", part.start)
-        tables = np.ascontiguousarray(model.predictive(rows, draws[part]).simulate(rng).T)
+        tables = np.ascontiguousarray(model.predictive(rows, draws.take(part)).simulate(rng).T)
         if model.discrete:
             with counting:
                 np.add(zeros, (tables == 0).sum(axis=0), out=zeros)

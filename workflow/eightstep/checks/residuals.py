@@ -12,11 +12,10 @@ from scipy.special import ndtr, ndtri
 from eightstep.arrays import Array
 from eightstep.checks.advice import for_underdispersion, other_family
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.loo import Scores
-from eightstep.checks.uniformity import Uniformity
-from eightstep.model.candidate import Model
 from eightstep.model.links import LOG
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
+from eightstep.validation.loo import Scores
+from eightstep.validation.uniformity import Uniformity
 
 FALSE_ALARM_RATE = 0.004
 COVERAGES = (0.5, 0.8, 0.95)
@@ -25,7 +24,7 @@ FEWEST_ROWS = 20
 
 def is_person_time(model: Model, y: Array) -> bool:
     """An event that ends follow-up has a count's likelihood, but not a count's distribution."""
-    has_exposure = isinstance(model, Regression) and model.family.link is LOG and bool(model.formula.offsets)
+    has_exposure = model.family.link == LOG and bool(model.offsets)
     return has_exposure and model.discrete and y.max() == 1
 
 
@@ -111,7 +110,7 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             skewed,
             "The residuals are about symmetric.",
             f"The residuals are skewed to the {'right' if skew > 0 else 'left'} (skewness {stats.skew(z):.2f}).",
-            other_family(model, "skew" if skew > 0 or getattr(model, "log_scale", None) else "", y),
+            other_family(model, "skew" if skew > 0 or model.log_scale else "", y),
         ),
         verdict(
             7,

@@ -10,9 +10,8 @@ from arviz_stats.base import array_stats
 from eightstep.arrays import Array
 from eightstep.checks.findings import Finding, verdict
 from eightstep.engine.fitting import Fit
-from eightstep.model.candidate import Model
+from eightstep.model.model import Model
 from eightstep.model.priors import Prior
-from eightstep.model.regression import Regression
 from eightstep.wording import joined, significant, to_precision
 
 THRESHOLD = 0.05
@@ -41,11 +40,8 @@ def check_sensitivity(
     quantities = {
         name: values.ravel() for name, values in (fit.parameters | dict(answers)).items() if np.ptp(values) > 0
     }
-    if isinstance(model, Regression):
-        densities = model.prior_log_densities(fit.draws)
-    elif "log_prior" in fit.statistics and quantities:
-        densities = fit.statistics["log_prior"].reshape(1, -1)
-    else:
+    densities = model.prior_log_densities(fit.draws)
+    if not len(densities) or not quantities:
         return Sensitivity(pd.DataFrame(), [])
     values = np.array(list(quantities.values()))
     table = pd.DataFrame(
@@ -57,7 +53,7 @@ def check_sensitivity(
     )
     sensitive = table["prior"].to_numpy() >= THRESHOLD
     findings = []
-    if isinstance(model, Regression) and sensitive.any():
+    if model.priors and sensitive.any():
         suspects = np.argsort(-densities.var(axis=1))[:10]
         blame = suspects[
             np.argmax([power_scaling(values[sensitive], densities[suspect]) for suspect in suspects], axis=0)
@@ -66,7 +62,7 @@ def check_sensitivity(
             prior, moved = model.priors[culprit], table[sensitive][blame == culprit]
             if prior.key is None:  # The data often leave tails and variances open, which matters only if more moves.
                 moved = moved[
-                    ~moved.index.isin([other.parameter for other in model.positive_priors])
+                    ~moved.index.isin([other.parameter for other in model.priors if other.kind != "coefficient"])
                     & ~moved.index.str.startswith("cor(")
                 ]
             if len(moved):
@@ -74,7 +70,7 @@ def check_sensitivity(
     summary = verdict(
         6,
         "prior_sensitivity",
-        bool(sensitive.any()) and not isinstance(model, Regression),
+        bool(sensitive.any()) and not model.priors,
         f"No coefficient or answer leans on the priors: their power-scaling sensitivities are below {THRESHOLD}.",
         f"The priors move {joined(table.index[sensitive])} (sensitivity {table['prior'].max():.2f}, "
         f"against a threshold of {THRESHOLD}).",

@@ -9,17 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 
 from eightstep.arrays import Array
 from eightstep.config import Candidate, Priors
-from eightstep.engine.laplace import Approximation, approximate
+from eightstep.engine.accelerators import compression
+from eightstep.engine.accelerators.laplace import Approximation, approximate
 from eightstep.engine.problem import Problem
 from eightstep.errors import UserError
 from eightstep.model.blueprint import Blueprint
 from eightstep.model.building import build_regression
-from eightstep.model.links import LOGIT
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.model.separation import separating_direction
 
@@ -31,7 +30,7 @@ MOST_ROUNDS = 14
 MOST_PER_ROUND = 16
 
 
-def build_with_defaults(candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Regression:
+def build_with_defaults(candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Model:
     """The widths are found under default priors alone, so that writing one prior changes no other."""
     plain = build_regression(candidate.model_copy(update={"priors": Priors()}), frame, replace(blueprint, widths={}))
     widths = {}
@@ -42,16 +41,18 @@ def build_with_defaults(candidate: Candidate, frame: pd.DataFrame, blueprint: Bl
     return build_regression(candidate, frame, replace(blueprint, widths=widths))
 
 
-def _widths(model: Regression, rows: Rows) -> dict[str, float]:
-    names = [prior.parameter for part in model.linear_parts for prior in part.priors]
+def _widths(model: Model, rows: Rows) -> dict[str, float]:
+    problem = Problem.of(model, rows)
+    problem = compression.compress(problem) if compression.applies(model) else problem
+    names = [prior.parameter for prior in problem.coefficient_priors]
     limit = LARGEST_SHIFT * max(1, AMPLE * max(1, len(names) - 1) / _cases(model, rows))
     blocks = _blocks(model)
     collinear = [
-        name in part.centring.collinear for part in model.linear_parts for name in part.design.names[part.kept]
+        name in part.centring.collinear for part in model.coefficients for name in part.design.names[part.kept]
     ]
     free, widths = ~np.isin(blocks, blocks[collinear]), np.ones(len(names))
-    problem = Problem.of(model, rows)
-    fitted = approximate(problem)
+    if not (fitted := approximate(problem)):
+        return {}
     is_slope, separated = np.array(names) != "Intercept", np.zeros(len(names), bool)
     if model.discrete and (_factors(fitted, free, blocks, limit) > 1).any():
         direction = separating_direction(model, rows)
@@ -65,24 +66,23 @@ def _widths(model: Regression, rows: Rows) -> dict[str, float]:
         if (factors == 1).all():
             break
         widths *= factors
-        fitted = approximate(
-            replace(problem, prior_map=problem.prior_map / widths[:, None], prior_shift=problem.prior_shift / widths)
-        )
+        if not (fitted := approximate(replace(problem, prior_widths=widths))):
+            break
     return {name: float(width) for name, width in zip(names, widths, strict=True) if width > 1}
 
 
-def _cases(model: Regression, rows: Rows) -> float:
+def _cases(model: Model, rows: Rows) -> float:
     if not model.discrete:
         return len(rows)
-    others = (rows.trials - rows.y).sum() if model.family.link is LOGIT else len(rows)
+    others = (rows.trials - rows.y).sum() if model.family.counts_events else len(rows)
     return float(max(1, min(rows.y.sum(), others)))
 
 
-def _blocks(model: Regression) -> Array:
+def _blocks(model: Model) -> Array:
     """Coefficients of the same predictors are widened together, so that their order and coding do not matter."""
     numbers: dict[tuple[int, frozenset[str]], int] = {}
     found = []
-    for place, part in enumerate(model.linear_parts):
+    for place, part in enumerate(model.coefficients):
         pairs = zip(part.design.terms, part.centring.sources, strict=True)
         keys = [(place, sources) for term, sources in pairs for _ in term.columns][part.kept]
         found += [numbers.setdefault(key, len(numbers)) for key in keys]
@@ -91,7 +91,7 @@ def _blocks(model: Regression) -> Array:
 
 def _standardised_root(fitted: Approximation) -> Array:
     """Of the posterior covariance, with each coefficient in units of its prior."""
-    return fitted.problem.prior_map @ linalg.block_diag(fitted.root, fitted.spread_root)
+    return fitted.to_prior_scores @ fitted.root
 
 
 def _drag(fitted: Approximation, pulling: Array, moved: Array) -> float:

@@ -9,8 +9,7 @@ import xarray as xr
 
 from eightstep.arrays import Array
 from eightstep.engine.fitting import Fit
-from eightstep.model.candidate import Model
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.runtime.ledger import replacing
 
 _SAMPLE = ("chain", "draw")
@@ -24,29 +23,13 @@ def write_posterior(path: Path, model: Model, fit: Fit, by_row: Mapping[str, Arr
     """
     shape = (fit.settings.chains, fit.settings.draws)
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, shape, strict=True)}
-    variables: dict[str, Any] = {}
-    labels: dict[str, Any] = {}
-    vectors = {"parameters": ("parameter", list(fit.parameters))}
-    if isinstance(model, Regression):
-        variables = {name: (_SAMPLE, fit.parameters[name]) for name in model.family.parameters}
-        vectors = {
-            "coefficients": ("term", model.fixed.design.names),
-            "spread": ("spread_term", [prior.parameter for prior in model.spread.priors] if model.spread else []),
-            "group_sd": ("sd", [prior.parameter for group in model.groups for prior in group.sd_priors]),
-            "correlation": ("pair", [name for name in fit.parameters if name.startswith("cor(")]),
-        }
-        for number, (group, effects) in enumerate(zip(model.groups, fit.draws.group_effects, strict=True), 1):
-            values = group.to_reported @ effects if group.means.any() else effects
-            dimensions = (f"group_{number}", f"group_term_{number}")
-            by_chain = np.moveaxis(values, -1, 0).reshape(*shape, -1, group.size)
-            variables[f"group_effects_{number}"] = (_SAMPLE + dimensions, by_chain, {"grouping": group.term.label})
-            labels |= dict(zip(dimensions, (list(group.levels), group.design.unmasked_names), strict=True))
-    for variable, (dimension, names) in vectors.items():
-        if names:
-            variables[variable] = ((*_SAMPLE, dimension), np.stack([fit.parameters[name] for name in names], axis=-1))
-            labels[dimension] = names
-    if isinstance(model, Regression):  # This file holds labels anyway.
-        labels["term"] = model.fixed.design.unmasked_names
+    variables, labels = _parameters(model, fit)
+    for number, group in enumerate(model.groups, 1):
+        effects = group.to_reported @ fit.draws[group.name] if group.means.any() else fit.draws[group.name]
+        dimensions = (f"group_{number}", f"group_term_{number}")
+        by_chain = np.moveaxis(effects, -1, 0).reshape(*shape, -1, group.size)
+        variables[f"group_effects_{number}"] = (_SAMPLE + dimensions, by_chain, {"grouping": group.label})
+        labels |= dict(zip(dimensions, (list(group.levels), group.design.unmasked_names), strict=True))
     statistics: dict[str, Any] = {
         name: (_SAMPLE, values.astype(_TYPES.get(name, float)))
         for name, values in fit.statistics.items()
@@ -60,3 +43,21 @@ def write_posterior(path: Path, model: Model, fit: Fit, by_row: Mapping[str, Arr
     tree = xr.DataTree.from_dict(groups)
     with replacing(path) as partial:
         partial.write_bytes(tree.to_netcdf(engine="h5netcdf"))  # HDF5 itself crashes on a full disk.
+
+
+def _parameters(model: Model, fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The variables, and the labels along their dimensions."""
+    variables: dict[str, Any] = {term.name: (_SAMPLE, fit.parameters[term.name]) for term in model.constants}
+    vectors = {} if model.terms else {("parameters", "parameter"): list(fit.parameters)}
+    for term in model.coefficients:
+        key = term.parameter.terms_key
+        vectors[(key, f"{key}_term") if key else ("coefficients", "term")] = [prior.parameter for prior in term.priors]
+    vectors["group_sd", "sd"] = [prior.parameter for prior in model.priors if prior.kind == "group_sd"]
+    vectors["correlation", "pair"] = [name for group in model.groups for name in group.correlation_names]
+    labels = {dimension: names for (_, dimension), names in vectors.items() if names}
+    for (variable, dimension), names in vectors.items():
+        if names:
+            variables[variable] = ((*_SAMPLE, dimension), np.stack([fit.parameters[name] for name in names], axis=-1))
+    if model.coefficients:  # This file holds labels anyway.
+        labels["term"] = model.coefficients[0].design.unmasked_names
+    return variables, labels

@@ -1,100 +1,132 @@
-"""A model and its rows in the form that the approximation and Stan both work on."""
+"""A formula's model and its rows as matrices, which the accelerators and Stan work on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
 from eightstep.arrays import Array
-from eightstep.errors import UserError
-from eightstep.model.links import IDENTITY
-from eightstep.model.regression import Regression
+from eightstep.model.family import MU, Values
+from eightstep.model.model import Model
+from eightstep.model.priors import Prior
 from eightstep.model.rows import Rows
+
+
+def spans(sizes: list[int]) -> list[slice]:
+    """Where parts of these sizes lie, end to end."""
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Coefficients count from `origin`, and `rows.y` is on the modelled scale, so that large values lose no digits."""
+    """Its unknowns are three vectors:
 
-    model: Regression
+    coefficients  of each predictor in turn. They count from `origin`, so that large values lose no digits
+    positive      the family's constants, then the sds of each group term
+    effects       term by term, within a term column by column, and within a column group by group. They add to mu
+    """
+
+    model: Model
     rows: Rows
-    compressed_away: int
+    """`y` is on the modelled scale."""
+    offset: Array
+    """Of mu. It holds what `origin` contributes. Under the identity link it is 0, having been taken from y."""
     origin: Array
-    group_matrix: sparse.csr_array
     prior_map: Array
-    prior_shift: Array
-    prior_df: Array
+    """From coefficients to what their priors are about."""
+    prior_widths: Array
+    """Factors on the scales of those priors."""
+    compressed_away: int = 0
+    """Further rows, in which y and mu are 0."""
 
     @classmethod
-    def of(cls, model: Regression, given: Rows) -> "Problem":
-        y = model.log_scale.forward(given.y) if model.log_scale else given.y
-        origin = model.fixed.centring.constant * model.family.link.typical(y, given.offset, given.trials)
-        origin = np.nan_to_num(origin, posinf=0, neginf=0)
-        offset = given.offset + given.design @ origin
-        rows = (
-            replace(given, y=y - offset, offset=0 * y)
-            if model.family.link is IDENTITY
-            else replace(given, y=y, offset=offset)
-        )
-        if model.compressible:
-            rows = _compressed(rows)
-        priors = [prior for part in model.linear_parts for prior in part.priors]
-        df, location, scale = np.array([prior.distribution.as_student for prior in priors]).T
-        prior_map = linalg.block_diag(*(part.prior_targets for part in model.linear_parts)) / scale[:, None]
-        shift = prior_map[:, : len(origin)] @ origin - location / scale
-        return cls(model, rows, len(given) - len(rows), origin, _group_matrix(model, rows), prior_map, shift, df)
+    def of(cls, model: Model, rows: Rows) -> "Problem":
+        y, offset, fixed = model.response.modelled(rows), model.offset(rows), model.coefficients[0]
+        typical = np.nan_to_num(model.family.typical(y, offset, rows.trials), posinf=0, neginf=0)
+        origin = fixed.centring.constant * typical
+        offset = offset + rows.designs[fixed.name] @ origin
+        if not model.family.is_curved:
+            y, offset = y - offset, 0 * offset
+        prior_map = linalg.block_diag(*(term.prior_targets for term in model.coefficients))
+        origin = np.pad(origin, (0, len(prior_map) - len(origin)))
+        return cls(model, replace(rows, y=y), offset, origin, prior_map, np.ones(len(origin)))
+
+    @cached_property
+    def designs(self) -> dict[str, Array]:
+        """By the parameter that each predicts."""
+        return {term.parameter.name: self.rows.designs[term.name] for term in self.model.coefficients}
+
+    @cached_property
+    def coefficient_spans(self) -> dict[str, slice]:
+        return dict(zip(self.designs, spans([design.shape[1] for design in self.designs.values()]), strict=True))
+
+    @cached_property
+    def effect_spans(self) -> list[slice]:
+        return spans([len(group.levels) * group.size for group in self.model.groups])
+
+    @cached_property
+    def sd_spans(self) -> list[slice]:
+        return spans([len(self.model.constants), *(group.size for group in self.model.groups)])[1:]
+
+    @cached_property
+    def group_matrix(self) -> sparse.csr_array:
+        """Rows × effects."""
+        count = len(self.rows)
+        blocks = [sparse.csr_array((count, 0))]
+        for group in self.model.groups:
+            places, shape = (np.arange(count), self.rows.members[group.name]), (count, len(group.levels))
+            blocks += [sparse.csr_array((values, places), shape) for values in self.rows.designs[group.name].T]
+        matrix = sparse.hstack(blocks, format="csr")
+        matrix.eliminate_zeros()
+        return matrix
+
+    @cached_property
+    def coefficient_priors(self) -> list[Prior]:
+        return [prior for term in self.model.coefficients for prior in term.priors]
+
+    @cached_property
+    def positive_priors(self) -> list[Prior]:
+        return [prior for prior in self.model.priors if prior.kind in ("constant", "group_sd")]
 
     @property
-    def group_slices(self) -> list[slice]:
-        ends = np.cumsum([0, *(len(group.levels) * group.size for group in self.model.groups)])
-        return [slice(int(start), int(stop)) for start, stop in zip(ends, ends[1:], strict=False)]
+    def row_count(self) -> int:
+        return len(self.rows) + self.compressed_away
 
+    @cached_property
+    def unit(self) -> float:
+        """A first guess at how far mu's linear predictor varies."""
+        return float(np.sqrt(self.rows.y @ self.rows.y / self.row_count) or 1) if self.model.family.scale else 1.0
 
-def _group_matrix(model: Regression, rows: Rows) -> sparse.csr_array:
-    """One column per group effect: term by term, and within a term column by column."""
-    blocks = [sparse.csr_array((len(rows), 0))]
-    for group, index, design in zip(model.groups, rows.group_index, rows.group_design, strict=True):
-        shape = (len(rows), len(group.levels))
-        blocks += [sparse.csr_array((values, (np.arange(len(rows)), index)), shape) for values in design.T]
-    matrix = sparse.hstack(blocks, format="csr")
-    matrix.eliminate_zeros()
-    return matrix
+    @property
+    def first_log_constants(self) -> Array:
+        """A first guess, on their links' scales."""
+        return np.log([self.unit if term.parameter.is_scale else 5.0 for term in self.model.constants])
 
+    @property
+    def first_sds(self) -> list[Array]:
+        """A first guess: each column of each group term adds half a unit."""
+        squares = ((self.rows.designs[group.name] ** 2).sum(axis=0) / self.row_count for group in self.model.groups)
+        return [self.unit / 2 / np.sqrt(np.maximum(square, 1e-300)) for square in squares]
 
-def _compressed(rows: Rows) -> Rows:
-    """Fewer rows with the same sum of squared residuals for every value of the parameters.
+    def values(self, coefficients: Array, log_constants: Array, effects: Array) -> Values:
+        """The family's parameters in each row, at one point."""
+        linear = {name: self.designs[name] @ coefficients[span] for name, span in self.coefficient_spans.items()}
+        linear[MU] += self.offset + self.group_matrix @ effects
+        plain: dict[str, Any] = dict(self.rows.known)
+        for term, value in zip(self.model.constants, log_constants, strict=True):
+            if term.name in linear:
+                linear[term.name] += value
+            else:
+                plain[term.name] = term.parameter.link.inverse(value)
+        return Values(self.model.family.links, linear, plain)
 
-    Rows that share all their groups are rotated until one per varying column is left. The rest no longer
-    depend on any group, and shrink to the R factor of [X y].
-    """
-    varying = sum(design.shape[1] for design in rows.group_design)
-    table = np.column_stack([*rows.group_design, rows.design, rows.y])
-    kept, indices = [], []
-    if varying:
-        cells, cell_of = np.unique(np.column_stack(rows.group_index), axis=0, return_inverse=True)
-        members = sparse.csr_array((np.ones(len(rows)), (cell_of, np.arange(len(rows)))))
-        sizes = np.sqrt(members @ table[:, :varying] ** 2)
-        for column in range(varying):
-            size = np.sqrt(members @ table[:, column] ** 2)
-            present = size > 1e-12 * sizes[:, column]
-            direction = table[:, [column]] * np.divide(1, size, out=np.zeros(len(size)), where=present)[cell_of, None]
-            rotated = members @ (direction * table)
-            table -= direction * rotated[cell_of]
-            table[:, column] = 0
-            kept.append(rotated[present])
-            indices.append(cells[present])
-    triangle = (
-        np.linalg.qr(table, mode="r")
-        if not varying
-        else np.pad(np.linalg.qr(table[:, varying:], mode="r"), ((0, 0), (varying, 0)))
-    )
-    if len(rows) > sum(map(len, kept)) + len(triangle) and abs(triangle[-1, -1]) <= 1e-13 * np.linalg.norm(rows.y):
-        raise UserError(
-            "the predictors give the outcome exactly, which leaves nothing to estimate. Is one of them derived from it?"
-        )
-    table = np.vstack([*kept, triangle])
-    if len(table) >= len(rows):
-        return rows
-    index = np.vstack([*indices, np.zeros((len(triangle), len(rows.group_index)), int)])
-    *designs, rest = np.split(table, np.cumsum([design.shape[1] for design in rows.group_design], dtype=int), axis=1)
-    return replace(Rows.of_outcome(rest[:, -1]), design=rest[:, :-1], group_index=list(index.T), group_design=designs)
+    def log_likelihood(self, at: Values) -> float:
+        family = self.model.family
+        total = family.log_density(self.rows.y, at).sum()
+        if self.compressed_away:
+            at_zero = replace(at, linear={**at.linear, MU: np.zeros(1)})
+            total += self.compressed_away * family.log_density(np.zeros(1), at_zero)[0]
+        return float(total)

@@ -29,10 +29,10 @@ def activate() -> Path:
     return folder
 
 
-def stanc(program: Path, *options: str) -> str:
-    """Run in the program's folder, because stanc splits an include path at each comma."""
-    command = [str(activate() / "bin" / "stanc"), "--include-paths=.", *options, f"./{program.name}"]
-    done = subprocess.run(command, cwd=program.parent, capture_output=True, check=False)
+def stanc(program: Path, includes: Path, *options: str) -> str:
+    """Run in the folder of its includes, because stanc splits an include path at each comma."""
+    command = [str(activate() / "bin" / "stanc"), "--include-paths=.", *options, f"./{program.relative_to(includes)}"]
+    done = subprocess.run(command, cwd=includes, capture_output=True, check=False)
     if done.returncode:
         raise UserError(f"Stan cannot read the program:\n{_text(done.stderr).strip()}")
     return _text(done.stdout)

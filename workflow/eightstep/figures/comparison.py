@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.checks.comparison import SMALLEST_DIFFERENCE, error_multiple
 from eightstep.figures.canvas import GREY, MOST_PANELS, Album, Sheet
 from eightstep.figures.marks import cloud, interval_sheet, intervals, reference, row_labels
+from eightstep.validation.comparison import SMALLEST_DIFFERENCE, error_multiple
 from eightstep.wording import joined
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.binary import Classification
 from eightstep.checks.replicates import Replicates
-from eightstep.checks.uniformity import Uniformity
 from eightstep.figures.canvas import INK, Album, Sheet
 from eightstep.figures.marks import against_observed, lines, reference, scatter
 from eightstep.figures.simulated import uniformity_panel
+from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import joined
 
 

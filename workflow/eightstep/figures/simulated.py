@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 
 from eightstep.arrays import Array
 from eightstep.checks.prior_predictive import Statistic
-from eightstep.checks.uniformity import GRID, Uniformity
 from eightstep.figures.canvas import GREY, INK, MOST_PANELS, Album, Sheet
 from eightstep.figures.marks import (
     against_observed,
@@ -21,6 +20,7 @@ from eightstep.figures.marks import (
     reference,
     row_labels,
 )
+from eightstep.validation.uniformity import GRID, Uniformity
 from eightstep.wording import joined
 
 

@@ -19,9 +19,10 @@ from eightstep.data.syntax import Node
 from eightstep.errors import UserError, listing, located
 from eightstep.limits import MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS
 from eightstep.model.bases import BASES, basis_columns
+from eightstep.model.families import CONSTANTS
 from eightstep.model.formula import Term, Terms
 
-_RESERVED = {"Intercept", "sigma", "nu", "shape"}
+_RESERVED = {"Intercept", *CONSTANTS}
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,15 @@ class Design:
         plain = {factor: [_column_name(factor.unmasked, own) for own in suffixes[factor]] for factor in factors}
         return cls(tuple(coded), _names(coded, shown), _names(coded, plain), levels, scope.learned)
 
-    @staticmethod
-    def argument(factor: Node) -> Node:
-        """The expression whose values a factor's columns are made from."""
-        return factor.parts[0] if factor.is_call(*BASES) else factor
+    def can_compute(self, frame: pd.DataFrame, changed: set[str]) -> Array:
+        """Which rows still have a number, or a known level, for each factor that is made from these columns."""
+        found = np.ones(len(frame), bool)
+        for factor in {factor for term in self.terms for factor in term.factors if changed & set(factor.columns)}:
+            argument = factor.parts[0] if factor.is_call(*BASES) else factor
+            values = evaluate(argument, lenient_scope(frame, self.learned))
+            known = to_category(values).isin(self.levels[factor]) if factor in self.levels else values.notna()
+            found &= known.to_numpy()
+        return found
 
     def matrix(self, frame: pd.DataFrame, terms: Sequence[Coded] | None = None) -> Array:
         scope = Scope.of(frame, self.learned)
@@ -91,6 +97,11 @@ class Design:
             return values.to_numpy(float)[:, None]
         codes = level_numbers(values, self.levels[factor], factor.label)
         return (codes[:, None] == np.arange(len(self.levels[factor]))).astype(float)
+
+
+def lenient_scope(frame: pd.DataFrame, learned: dict[str, Any]) -> Scope:
+    """What cannot be computed in it is missing, and no error."""
+    return replace(Scope.of(frame, learned), active=False)
 
 
 def _coding(terms: Terms, levels: Collection[Node]) -> Iterator[tuple[bool, ...]]:

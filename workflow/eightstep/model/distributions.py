@@ -27,7 +27,8 @@ _KINDS: dict[str, tuple[tuple[str, ...], Callable[..., tuple[Any, ...]]]] = {
 }
 REAL = ("normal", "student_t", "cauchy")
 POSITIVE = (*REAL, "exponential", "gamma", "lognormal")
-"""In the order of their codes in stan/include/priors.stanfunctions."""
+GENERAL = {kind: _KINDS[kind][0] for kind in ("normal", "student_t", "gamma", "lognormal")}
+"""The kinds of which all others are cases, with their arguments."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class Distribution:
     def is_near(self, other: "Distribution") -> bool:
         """Equal to the digits that are printed."""
         return self.kind == other.kind and np.allclose(self.arguments, other.arguments, rtol=0.005, atol=0)
+
+    @property
+    def general(self) -> "Distribution":
+        """The same distribution as a case of a wider kind, if it is one."""
+        wider = {"cauchy": "student_t", "exponential": "gamma"}.get(self.kind)
+        return Distribution(wider, (1.0, *self.arguments), self.lower) if wider else self
 
     @property
     def as_student(self) -> tuple[float, ...]:

@@ -1,6 +1,5 @@
 """Link functions, and means averaged over normal variation on their scale."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +20,10 @@ def logistic(eta: Any) -> Array:
     return 1 / (1 + bounded_exp(-eta))  # Several times faster than SciPy's expit.
 
 
+def softplus(eta: Array) -> Array:
+    return np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))
+
+
 def _logistic_normal_mean(eta: Array, variance: Any) -> Array:
     if not np.any(variance):
         return logistic(eta)
@@ -39,24 +42,56 @@ def _logistic_normal_mean(eta: Array, variance: Any) -> Array:
 
 @dataclass(frozen=True)
 class Link:
-    name: str
-    mean: Callable[[Array, Any], Array]
-    """The mean response at eta, averaged over normal noise of the given variance."""
-    typical: Callable[[Array, Array, Array], float]
-    """The eta that fits the average of y, given offsets and trials."""
-    scales: tuple[str, ...]
+    """The identity. The others override what differs."""
+
+    lower: float = 0.0
+    """Of a parameter under a log link."""
+    name = ""
+
+    def forward(self, value: Any) -> Any:
+        return value
+
+    def inverse(self, eta: Any) -> Any:
+        return eta
+
+    def mean(self, eta: Array, variance: Any) -> Array:
+        """Of the inverse at eta, over normal noise of the given variance."""
+        return eta
+
+    def typical(self, y: Array, offset: Array) -> float:
+        """The eta that fits the average of y, given offsets."""
+        return float(self.forward(y.mean()) - offset.mean())
 
 
-IDENTITY = Link("", lambda eta, variance: eta, lambda y, offset, trials: float(np.mean(y - offset)), ("difference",))
-LOG = Link(
-    "log",
-    lambda eta, variance: bounded_exp(eta + variance / 2),
-    lambda y, offset, trials: float(np.log(y.sum() / bounded_exp(offset).sum())),
-    ("ratio", "difference"),
-)
-LOGIT = Link(
-    "logit",
-    _logistic_normal_mean,
-    lambda y, offset, trials: float(logit((y.sum() + 0.5) / (trials.sum() + 1)) - np.average(offset, weights=trials)),
-    ("odds_ratio", "difference", "ratio"),
-)
+@dataclass(frozen=True)
+class Log(Link):
+    name = "log"
+
+    def forward(self, value: Any) -> Any:
+        return np.log(value - self.lower)
+
+    def inverse(self, eta: Any) -> Any:
+        return self.lower + bounded_exp(eta) if self.lower else bounded_exp(eta)
+
+    def mean(self, eta: Array, variance: Any) -> Array:
+        return self.inverse(eta + variance / 2)
+
+    def typical(self, y: Array, offset: Array) -> float:
+        return float(np.log(y.sum() / bounded_exp(offset).sum()))
+
+
+@dataclass(frozen=True)
+class Logit(Link):
+    name = "logit"
+
+    def forward(self, value: Any) -> Any:
+        return logit(value)
+
+    def inverse(self, eta: Any) -> Any:
+        return logistic(eta)
+
+    def mean(self, eta: Array, variance: Any) -> Array:
+        return _logistic_normal_mean(eta, variance)
+
+
+IDENTITY, LOG, LOGIT = Link(), Log(), Logit()

@@ -15,16 +15,20 @@ from eightstep.model.blueprint import Blueprint
 from eightstep.model.centring import Centring
 from eightstep.model.design import Coded, Design
 from eightstep.model.distributions import POSITIVE, REAL, Distribution, parse_distribution
+from eightstep.model.family import MU, Parameter
 from eightstep.model.formula import term_label
 
 WIDTH = 2.5
 """Default priors span this many standard deviations of the outcome."""
 AT_AVERAGES = "with the predictors at their averages"
 JOINT = "correlated within its term"
+KINDS = ("coefficient", "constant", "group_sd", "correlation")
+"""In the order in which priors are listed."""
 
 
 @dataclass(frozen=True)
 class Prior:
+    kind: str
     parameter: str
     distribution: Distribution
     key: str | None
@@ -77,26 +81,26 @@ class PriorChooser:
         self.term_names |= known
         entries = {known.get(normalised(name)): source for name, source in self.settings.terms.items()}
         found = next((name for name in names if name in entries), None)
-        source = entries[found] if found else getattr(self.settings, key) if key else None
+        source = entries[found] if found else self.settings.get(key) if key else None
         if source is None or source == "default":
             return None
         place = f"priors.terms.{found}" if found else f"priors.{key}"
         with located(place):
-            return parse_distribution(
-                source, allowed, {"outcome_mean": self.centre, "outcome_sd": self.unit}, lower
-            ), place
+            return self._parsed(source, allowed, lower), place
 
-    def coefficients(
-        self, design: Design, centring: Centring, origin: float, spread: bool = False
-    ) -> tuple[list[Prior], Array]:
+    def _parsed(self, source: str, allowed: tuple[str, ...], lower: float) -> Distribution:
+        return parse_distribution(source, allowed, {"outcome_mean": self.centre, "outcome_sd": self.unit}, lower)
+
+    def coefficients(self, parameter: Parameter, design: Design, centring: Centring) -> tuple[list[Prior], Array]:
         """The priors, and the matrix from coefficients in the centred basis to what each prior is about."""
-        prefix, unit = ("sigma_", 1 / WIDTH) if spread else ("", self.unit)
+        is_mu = parameter.name == MU
+        prefix, unit, origin = ("", self.unit, self.centre) if is_mu else (f"{parameter.name}_", 1 / WIDTH, 0.0)
         if not centring.constant.any():
             unit = math.hypot(unit, origin)  # Without an intercept, slopes must carry the outcome's level.
         priors, targets, reported = [], np.zeros((len(design.names),) * 2), centring.to_reported
         for term, shape, sources in zip(design.terms, centring.shapes, centring.sources, strict=True):
             per = tuple(factor.label for factor in term.factors if factor not in design.levels)
-            key = None if spread else "coefficients" if term.factors else "intercept"
+            key = None if not is_mu else "coefficients" if term.factors else "intercept"
             label, unmasked = term_label(term.factors), term_label(tuple(factor.unmasked for factor in term.factors))
             is_averaged = sum(sources <= other for other in centring.sources) > 1 and bool(term.factors)
             written: list[int] = []
@@ -119,30 +123,30 @@ class PriorChooser:
                     joint = len(term.columns) > 1 and not constant
                     applies, partners = ["averaged over the data" * bool(constant or is_averaged), JOINT * joint], ()
                 applies += [f"widened {width:,.0f}-fold to leave the data free"] * (width > 1 and not given)
-                priors.append(_prior(name, given, default, "; ".join(filter(None, applies)), per, partners))
+                priors.append(
+                    _prior("coefficient", name, given, default, "; ".join(filter(None, applies)), per, partners)
+                )
             own = np.setdiff1d(term.columns, written)
             tied = np.ix_(own - term.columns.start, own - term.columns.start)
             targets[np.ix_(own, own)] = _independent(shape[tied]) / centring.scales[own, None]
             targets[written] = reported[written]
         return priors, targets
 
-    def auxiliary(self, name: str) -> Prior:
-        default = {
-            "sigma": Distribution("exponential", (1 / self.unit,), 0),
-            "nu": Distribution("gamma", (2, 0.1), 1),
-            "shape": Distribution("lognormal", (2, 2), 0),
-        }[name]
-        return _prior(name, self.given(name, {name: name}, POSITIVE, default.lower), default)
+    def constant(self, parameter: Parameter) -> Prior:
+        name, default = parameter.name, self._parsed(parameter.default, POSITIVE, parameter.link.lower)
+        return _prior("constant", name, self.given(name, {name: name}, POSITIVE, default.lower), default)
 
     def group_sd(self, name: str, unmasked_name: str, scale: float, per: tuple[str, ...]) -> Prior:
         default = Distribution("normal", (0, WIDTH * self.unit / scale), 0)
-        return _prior(name, self.given("group_sd", {name: unmasked_name}, POSITIVE, 0), default, per=per)
+        return _prior("group_sd", name, self.given("group_sd", {name: unmasked_name}, POSITIVE, 0), default, per=per)
 
     def correlation(self, group: str) -> Prior:
-        return _prior(f"cor(|{group})", self.given("correlation", {}, ("lkj",)), Distribution("lkj", (1,)))
+        given = self.given("correlation", {}, ("lkj",))
+        return _prior("correlation", f"cor(|{group})", given, Distribution("lkj", (1,)))
 
 
 def _prior(
+    kind: str,
     name: str,
     given: tuple[Distribution, str] | None,
     default: Distribution,
@@ -151,7 +155,7 @@ def _prior(
     at_zero_of: tuple[str, ...] = (),
 ) -> Prior:
     distribution, key = given or (default, None)
-    return Prior(name, distribution, key, applies, per, at_zero_of, default if given else None)
+    return Prior(kind, name, distribution, key, applies, per, at_zero_of, default if given else None)
 
 
 def _independent(covariance: Array) -> Array:

@@ -1,7 +1,7 @@
 """Rows as arrays, and draws of parameters: the two things that a model combines."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from eightstep.arrays import Array
 type Index = slice | Array
 
 
-def _taken(value: Any, index: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: item[index] for name, item in value.items()}
-    return [item[index] for item in value] if isinstance(value, list) else value[index]
+def _taken(arrays: Mapping[str, Array], index: object) -> dict[str, Array]:
+    return {name: values[index] for name, values in arrays.items()}  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)
@@ -22,48 +20,61 @@ class Rows:
 
     position: Array
     y: Array
-    trials: Array
-    offset: Array
-    design: Array
-    spread: Array
-    group_index: list[Array]
-    group_design: list[Array]
+    known: Mapping[str, Array]
+    """The rest of the response, by the names under which a family reads it."""
+    designs: Mapping[str, Array] = field(default_factory=dict)
+    """By term."""
+    members: Mapping[str, Array] = field(default_factory=dict)
+    """By group term, each row's group; -1 for one that the fit has not seen."""
 
     @classmethod
-    def of_outcome(cls, y: Array) -> Self:
-        nothing = np.empty((len(y), 0))
-        return cls(np.arange(len(y)), y, np.ones(len(y)), np.zeros(len(y)), nothing, nothing, [], [])
+    def of_outcome(cls, y: Array, trials: Array | None = None) -> "Rows":
+        return cls(np.arange(len(y)), y, {"trials": np.ones(len(y)) if trials is None else trials})
+
+    @property
+    def trials(self) -> Array:
+        return self.known["trials"]
+
+    @property
+    def are_in_seen_groups(self) -> bool:
+        return all((members >= 0).all() for members in self.members.values())
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, index: Index) -> "Rows":
-        return Rows(*(_taken(getattr(self, field.name), index) for field in fields(self)))
+        parts = (_taken(arrays, index) for arrays in (self.known, self.designs, self.members))
+        return Rows(self.position[index], self.y[index], *parts)
 
     def in_new_groups(self) -> "Rows":
-        return replace(self, group_index=[np.full(len(self), -1)] * len(self.group_index))
+        return replace(self, members=dict.fromkeys(self.members, np.full(len(self), -1)))
+
+    def as_seen_in(self, fitted: Array) -> "Rows":
+        """With every group that has none of the fitted rows as a new one."""
+        members = {name: np.where(np.isin(own, own[fitted]), own, -1) for name, own in self.members.items()}
+        return replace(self, members=members)
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Every array has the draws last, chain after chain."""
+    """Named arrays. Each has the draws last, chain after chain."""
 
-    coefficients: Array
-    spread: Array
-    auxiliary: dict[str, Array]
-    group_factors: list[Array]
-    """Per group term, Cholesky factors of the covariance: columns × columns × draws."""
-    group_effects: list[Array]
-    """Per group term: groups × columns × draws."""
+    arrays: Mapping[str, Array]
 
     def __len__(self) -> int:
-        return int(self.coefficients.shape[-1])
+        return int(next(iter(self.arrays.values())).shape[-1])
 
-    def __getitem__(self, index: Index) -> "Draws":
-        return Draws(*(_taken(getattr(self, field.name), (..., index)) for field in fields(self)))
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    def __or__(self, changes: Mapping[str, Array]) -> "Draws":
+        return Draws({**self.arrays, **changes})
+
+    def take(self, index: Index) -> "Draws":
+        return Draws(_taken(self.arrays, (..., index)))
 
     def thinned(self, most: int) -> "Draws":
-        return self[evenly(len(self), most)]
+        return self.take(evenly(len(self), most))
 
 
 def evenly(count: int, most: int) -> Index:

@@ -4,18 +4,17 @@ import numpy as np
 from scipy.optimize import linprog
 
 from eightstep.arrays import Array
-from eightstep.model.links import LOGIT
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows, evenly
 
 
-def separating_direction(model: Regression, rows: Rows) -> Array | None:
+def separating_direction(model: Model, rows: Rows) -> Array | None:
     """In the centred basis, coefficients along which the likelihood never falls."""
-    side = np.where(rows.y == 0, -1.0, (rows.y == rows.trials) * (model.family.link is LOGIT))
-    sample = evenly(len(rows), 1000)
-    direction = _separating(rows.design[sample], side[sample])
-    is_settled = direction is None and np.linalg.matrix_rank(rows.design[sample]) == rows.design.shape[1]
-    return direction if len(rows) <= 1000 or is_settled else _separating(rows.design, side)
+    side = np.where(rows.y == 0, -1.0, (rows.y == rows.trials) * model.family.counts_events)
+    design, sample = rows.designs[model.coefficients[0].name], evenly(len(rows), 1000)
+    direction = _separating(design[sample], side[sample])
+    is_settled = direction is None and np.linalg.matrix_rank(design[sample]) == design.shape[1]
+    return direction if len(rows) <= 1000 or is_settled else _separating(design, side)
 
 
 def _separating(design: Array, side: Array) -> Array | None:

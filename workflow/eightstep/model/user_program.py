@@ -2,84 +2,89 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.config import Candidate, Data
+from eightstep.config import Candidate
 from eightstep.data.categories import to_category
 from eightstep.errors import UserError, suggestion
+from eightstep.model.blueprint import Blueprint
 from eightstep.model.design import Design
+from eightstep.model.family import Family, Values, mean_with
 from eightstep.model.formula import parse_formula
-from eightstep.model.outcome import event_level, outcome_values
-from eightstep.model.rows import Index, Rows, evenly
+from eightstep.model.links import IDENTITY
+from eightstep.model.model import Model
+from eightstep.model.response import Response, event_level, outcome_values
+from eightstep.model.rows import Draws, Rows
 
 HELD_OUT = "held_out"
-RETURNED = ("log_lik", "y_rep")
+RETURNED, LOG_PRIOR = ("log_lik", "y_rep"), "log_prior"
 _SUPPLIED = {"N": 0, "y": 1, "K": 0, "X": 2, HELD_OUT: 1, "outcome_mean": 0, "outcome_sd": 0}
 
 type Signature = Mapping[str, Any]
 """What `stanc --info` says of a program."""
 
 
-@dataclass(frozen=True)
-class StoredDraws:
-    """A program's own log-likelihoods and replicates: rows × draws."""
+class OwnLikelihood(Family):
+    """All that is known of a user's likelihood: each row's `log_lik` and `y_rep` under each draw."""
 
-    log_lik: Array
-    y_rep: Array
+    name, maths, parameters = "own", "", (mean_with(IDENTITY),)
+    is_simulated = True
 
-    def __len__(self) -> int:
-        return int(self.log_lik.shape[1])
+    def __init__(self, discrete: bool) -> None:
+        self.discrete = discrete
 
-    def __getitem__(self, index: Index) -> "StoredDraws":
-        return StoredDraws(self.log_lik[:, index], self.y_rep[:, index])
+    def log_density(self, y: Array, at: Values) -> Array:
+        return at["log_lik"].copy()
 
-    def thinned(self, most: int) -> "StoredDraws":
-        return self[evenly(len(self), most)]
+    def cdf(self, y: Array, at: Values) -> Array:
+        return self._share(at["y_rep"] <= y)
 
+    def cdf_bounds(self, y: Array, at: Values) -> tuple[Array, Array]:
+        return self._share(at["y_rep"] < y), self.cdf(y, at)
 
-@dataclass(frozen=True)
-class StoredPredictive:
-    y: Array
-    log_lik: Array
-    y_rep: Array
+    @staticmethod
+    def _share(is_below: Array) -> Array:
+        margin = 0.5 / is_below.shape[1]  # With so many replicates, a value beyond them all is rare, not impossible.
+        return np.where(is_below, 1 - margin, margin)
 
-    def log_density(self) -> Array:
-        return self.log_lik.copy()
+    def mean(self, at: Values, variance: Any = 0.0) -> Array:
+        return at["y_rep"]
 
-    def cdf_bounds(self) -> tuple[Array, Array]:
-        # With so many replicates, a value beyond them all is rare, not impossible.
-        margin = 0.5 / self.y_rep.shape[1]
-        return np.where(self.y_rep < self.y, 1 - margin, margin), np.where(self.y_rep <= self.y, 1 - margin, margin)
-
-    def mean(self) -> Array:
-        return self.y_rep
-
-    def simulate(self, rng: np.random.Generator) -> Array:
-        return self.y_rep
+    def simulate(self, rng: np.random.Generator, at: Values) -> Array:
+        return at["y_rep"]
 
 
 @dataclass(frozen=True)
-class UserProgram:
+class UserProgram(Model):
+    """Its draws are what it returns. Its data hold all its rows, so it knows no others and cannot do with fewer."""
+
     file_name: str
-    source: str
+    text: str
     """With its includes written out."""
     signature: Signature
-    outcome: str
-    event: str | None
-    predictors: list[str]
+    declared_columns: list[str]
     data: dict[str, Any]
 
     @property
-    def discrete(self) -> bool:
-        return bool(self.signature["inputs"]["y"]["type"] == "int")
+    def description(self) -> str:
+        return f"Stan program {Path(self.file_name).name}"
+
+    @property
+    def source(self) -> str:
+        return self.text
 
     @property
     def can_hold_out(self) -> bool:
         return HELD_OUT in self.signature["inputs"]
+
+    @property
+    def predictors(self) -> list[str]:
+        return self.declared_columns
 
     @property
     def private_lengths(self) -> set[int]:
@@ -90,15 +95,20 @@ class UserProgram:
             if name == "N" or (name.startswith("N_") and np.ndim(count) == 0 and count > 12)
         }
 
-    @property
-    def columns(self) -> list[str]:
-        return [self.outcome, *self.predictors]
+    def values(self, rows: Rows, draws: Draws) -> Values:
+        return Values({}, {}, {name: draws[name][rows.position] for name in RETURNED})
 
-    def rows(self, frame: pd.DataFrame) -> Rows:
-        return Rows.of_outcome(outcome_values(frame[self.outcome], self.event))
+    def prior_log_densities(self, draws: Draws) -> Array:
+        return draws[LOG_PRIOR].sum(axis=0, keepdims=True) if LOG_PRIOR in draws.arrays else np.empty((0, len(draws)))
 
-    def predictive(self, rows: Rows, draws: StoredDraws) -> StoredPredictive:
-        return StoredPredictive(rows.y[:, None], draws.log_lik[rows.position], draws.y_rep[rows.position])
+    def draw_prior(self, count: int, rng: np.random.Generator, narrowing: float = 1.0) -> None:
+        return None
+
+    def part(self, rows: Rows, most: int) -> tuple[Self, Rows]:
+        return self, rows
+
+    def is_binary(self, rows: Rows, draws: Draws) -> bool:
+        return self.discrete and all(np.isin(values, [0, 1]).all() for values in (rows.y, draws["y_rep"]))
 
 
 def program_columns(signature: Signature, available: list[str]) -> list[str]:
@@ -128,7 +138,7 @@ def program_columns(signature: Signature, available: list[str]) -> list[str]:
 
 
 def build_user_program(
-    candidate: Candidate, source: str, signature: Signature, outcome: str, frame: pd.DataFrame, settings: Data
+    candidate: Candidate, source: str, signature: Signature, outcome: str, frame: pd.DataFrame, blueprint: Blueprint
 ) -> UserProgram:
     inputs, data = signature["inputs"], dict[str, Any](N=len(frame))
     predictors = program_columns(signature, list(frame))
@@ -150,11 +160,12 @@ def build_user_program(
         predictors = list(dict.fromkeys(formula.fixed.columns + predictors))
     elif "X" in inputs or "K" in inputs:
         raise UserError("the program declares X or K, so the model needs a 'formula' that gives their columns")
-    event = event_level(frame[outcome], outcome in settings.levels)
+    event = event_level(frame[outcome], outcome in blueprint.declared)
     y = _as_declared(frame[outcome], outcome_values(frame[outcome], event), inputs["y"])
     data |= {"outcome_mean": y.mean(), "outcome_sd": y.std(ddof=1)}
     predictors = [name for name in predictors if name != outcome]
-    return UserProgram(str(candidate.stan), source, signature, outcome, event, predictors, data)
+    response, family = Response(outcome, event), OwnLikelihood(discrete=inputs["y"]["type"] == "int")
+    return UserProgram(response, family, (), blueprint, None, str(candidate.stan), source, signature, predictors, data)
 
 
 def _as_declared(column: pd.Series, values: Array, declared: Signature) -> Array:

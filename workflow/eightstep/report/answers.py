@@ -60,12 +60,12 @@ def _caption(results: Results, entries: _Entries, change: str) -> str:
 
 
 def _why_silent(primary: ModelResults, subject: tuple[bool, str]) -> str:
-    if primary.failed or not primary.regression:
+    if primary.failed or primary.model.source:
         return "its fit failed" if primary.failed else "it is a Stan program of your own"
     if subject in primary.silences:
         return primary.silences[subject]
     moving = {name: effect.question.predictor for effect in primary.effects for name in effect.question.context.moving}
-    sources = primary.regression.blueprint.lineage.ancestors(*primary.regression.formula.fixed.columns)
+    sources = primary.model.blueprint.lineage.ancestors(*primary.model.fixed_columns)
     if subject[1] in moving or subject[1] in sources:
         return f"it is asked about {moving.get(subject[1], 'a column that is derived from it')} instead"
     return f"it has no term {subject[1]}"

@@ -8,10 +8,10 @@ from eightstep.wording import counted, joined
 
 
 def _model(own: ModelResults, derived: str) -> list[str]:
-    model = own.regression
-    if model is None:
+    model = own.model
+    if model.source:
         return [
-            f"The primary model of {own.model.outcome} was the {own.description}, "
+            f"The primary model of {own.model.outcome} was the {model.description}, "
             "which states its likelihood and priors.",
             derived,
         ]
@@ -27,7 +27,7 @@ def _model(own: ModelResults, derived: str) -> list[str]:
     widened = ", and widened where they would have moved an estimate" * is_widened
     origin = "All were" if defaults == len(priors) else "The others were" if defaults else ""
     return [
-        f"The primary model was a Bayesian regression with {link}: {own.description}."
+        f"The primary model was a Bayesian regression with {link}: {model.description}."
         + f" The event was {model.outcome} = {model.event}." * (model.event is not None),
         derived,
         f"Its priors were {joined(priors, 12)}.",
@@ -37,10 +37,10 @@ def _model(own: ModelResults, derived: str) -> list[str]:
 
 
 def _averaging(own: ModelResults) -> str:
-    if own.regression is None or not own.effects:
+    if not own.effects:
         return ""
-    cases = "trials" if own.regression.trials else "rows"
-    once = f", with each {own.regression.groups[-1].term.label} counting once" if own.regression.groups else ""
+    cases = "trials" if own.model.trials else "rows"
+    once = f", with each {own.model.groups[-1].label} counting once" if own.model.groups else ""
     return f"Effects compare predictions at two values of a predictor, averaged over the observed {cases}{once}."
 
 

@@ -1,23 +1,21 @@
 """Everything that the report is made from."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
 from eightstep.answers.effects import Effect
 from eightstep.arrays import Array
 from eightstep.checks.binary import Classification
-from eightstep.checks.comparison import Accuracy, Comparison
 from eightstep.checks.findings import Finding
 from eightstep.config import Config
 from eightstep.data.rows import Selection
 from eightstep.engine.convergence import Convergence
 from eightstep.engine.nuts import Settings
 from eightstep.figures.canvas import Picture
-from eightstep.model.candidate import Model
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.units import Units
+from eightstep.validation.comparison import Accuracy, Comparison
 
 STEPS = {
     1: "Question and data",
@@ -61,17 +59,6 @@ class ModelResults:
     @property
     def failed(self) -> bool:
         return self.convergence.status == "fail"
-
-    @property
-    def regression(self) -> Regression | None:
-        return self.model if isinstance(self.model, Regression) else None
-
-    @property
-    def description(self) -> str:
-        if not isinstance(self.model, Regression):
-            return f"Stan program {Path(self.model.file_name).name}"
-        spread = f", spread by {' + '.join(self.model.spread_terms.columns)}" if self.model.spread_terms else ""
-        return f"{self.model.formula} ({self.model.family.name}{spread})"
 
     @property
     def warnings(self) -> list[Finding]:

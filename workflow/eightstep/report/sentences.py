@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from eightstep.answers.effects import Effect
 from eightstep.answers.question import Question
-from eightstep.data.lineage import OVERWRITTEN, Lineage
-from eightstep.model.regression import Regression
+from eightstep.data.lineage import OVERWRITTEN
+from eightstep.model.model import Model
 from eightstep.report.results import ModelResults
 from eightstep.units import Units
 from eightstep.wording import counted, joined, probability, to_precision
@@ -30,19 +30,18 @@ class Estimate:
     prior: str
 
 
-def _in_points(effect: Effect, model: Regression) -> bool:
-    return effect.scale == "difference" and model.family.quantity == "probability"
+def _in_points(effect: Effect, model: Model) -> bool:
+    return effect.scale == "difference" and model.family.counts_events
 
 
-def _written(effect: Effect, model: Regression, value: float) -> str:
+def _written(effect: Effect, model: Model, value: float) -> str:
     factor = 100 if _in_points(effect, model) else 1
     return to_precision(factor * value, factor * effect.error_of(value))
 
 
 def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
-    model, question = own.regression, effect.question
-    assert model is not None
-    groups = [f"{name} (groups)" for name in model.formula.group_columns]
+    model, question = own.model, effect.question
+    groups = [f"{name} (groups)" for name in model.group_columns]
     factor = 100 if _in_points(effect, model) else 1
     return Estimate(
         own,
@@ -79,20 +78,19 @@ def _subject(question: Question, units: Units) -> str:
     return f"Where {own}, {subject}" if own else subject[0].upper() + subject[1:]
 
 
-def _quantity(model: Regression, scale: str) -> str:
-    if model.family.quantity != "probability":
+def _quantity(model: Model, scale: str) -> str:
+    if not model.family.counts_events:
         return f"{'mean' if model.has_mean else 'median'} {model.outcome}"
     event = f"{model.outcome} = {model.event or 1}" if model.family.binary else f"{model.outcome} per trial"
     return f"{'odds' if scale == 'odds_ratio' else 'probability'} of {event}"
 
 
-def _unit(effect: Effect, model: Regression, units: Units) -> str:
+def _unit(effect: Effect, model: Model, units: Units) -> str:
     return " percentage points" if _in_points(effect, model) else f" {units.of(model.outcome)}".rstrip()
 
 
 def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
-    model, found = own.regression, estimate(effect, own, units)
-    assert model is not None
+    model, found = own.model, estimate(effect, own, units)
     quantity = _quantity(model, effect.scale)
     if effect.scale != "difference":
         return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
@@ -100,13 +98,10 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
         ("an increase", "95% interval") if effect.estimate >= 0 else ("a decrease", "95% interval of the change")
     )
     size = found.value.removeprefix("−") + _unit(effect, model, units)
-    return (
-        f"{direction} of {size} in {'the ' * (model.family.quantity == 'probability')}{quantity} ({interval} "
-        f"{found.interval})"
-    )
+    return f"{direction} of {size} in {'the ' * model.family.counts_events}{quantity} ({interval} {found.interval})"
 
 
-def _caveats(question: Question, model: Regression) -> list[str]:
+def _caveats(question: Question, model: Model) -> list[str]:
     context, name, found = question.context, question.predictor, []
     if context.same_for_all:
         found.append(
@@ -147,8 +142,7 @@ def _is_unbounded(question: Question, own: ModelResults) -> bool:
 
 
 def further_sentences(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
-    lead, model, question = effects[0], own.regression, effects[0].question
-    assert model is not None
+    lead, model, question = effects[0], own.model, effects[0].question
     sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
     likelier = max(lead.p_increase, 1 - lead.p_increase)
     doubt = "The direction is uncertain: the" if likelier < UNCERTAIN else "The"
@@ -184,7 +178,7 @@ def lead_sentence(effect: Effect, own: ModelResults, units: Units) -> str:
 
 def definitions(own: ModelResults, derive: Mapping[str, str], only_overwritten: bool = False) -> str:
     """What the model's derived columns are. One with the name of a file's column is easily mistaken for it."""
-    lineage = own.regression.blueprint.lineage if own.regression else Lineage({})
+    lineage = own.model.blueprint.lineage
     used = lineage.ancestors(*own.model.columns)
     names = [name for name in derive if name in used and (name + OVERWRITTEN in used or not only_overwritten)]
     stated = joined((f"{name} stands for {derive[name]}" for name in names), 12)
@@ -193,9 +187,9 @@ def definitions(own: ModelResults, derive: Mapping[str, str], only_overwritten: 
 
 def scope(own: ModelResults) -> str:
     """Whom the answers are about."""
-    model = own.regression
+    model = own.model
     notes = [f"The column {why}." for (is_contrast, _), why in own.silences.items() if not is_contrast]
-    if model is None or not own.effects:
+    if not own.effects:
         return " ".join(notes)
     notes.append("These are associations, and need not be causes.")
     if any(effect.scale != "difference" or effect.is_skewed for effect in own.effects):
@@ -204,19 +198,19 @@ def scope(own: ModelResults) -> str:
         notes.append(f"Averages are over the trials that {model.trials} counts, not over rows.")
     if own.effects[0].over_observed_groups:
         notes.append(
-            f"Answers are averaged over the observed groups of {joined(group.term.label for group in model.groups)}, "
+            f"Answers are averaged over the observed groups of {joined(group.label for group in model.groups)}, "
             "each counting once: they are too few to give the mean of all possible groups."
         )
     elif model.groups:
-        unit = model.groups[-1].term.label
+        unit = model.groups[-1].label
         notes.append(
-            f"Differences and {'risk ' * (model.family.quantity == 'probability')}ratios are for the "
+            f"Differences and {'risk ' * model.family.counts_events}ratios are for the "
             f"population, in which each {unit} counts once, not for a typical {unit}."
         )
     if any(effect.scale == "odds_ratio" for effect in own.effects):
         alike = "in the other predictors" + ", within one group" * bool(model.groups)
         notes.append(f"Odds ratios are conditional: they compare cases that are alike {alike}.")
-    if model.formula.offsets:
+    if model.offsets:
         moving = joined(model.predictors_in_offsets)
         notes.append("Differences are at the rows' own offsets" + f", which move with {moving}" * bool(moving) + ".")
     if not model.has_mean:

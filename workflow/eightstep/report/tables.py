@@ -4,10 +4,10 @@ import math
 
 import pandas as pd
 
-from eightstep.checks.comparison import CRITERIA
 from eightstep.data.rows import Selection
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.sentences import estimate
+from eightstep.validation.comparison import CRITERIA
 from eightstep.wording import probability, significant, to_precision
 
 

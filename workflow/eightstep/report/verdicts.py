@@ -70,8 +70,8 @@ def predicted_unit(results: Results, only: ModelResults | None = None) -> str:
 
 
 def new_row(results: Results, only: ModelResults | None = None) -> str:
-    models = [own.regression for own in ([only] if only else results.models.values()) if own.regression]
-    groups = dict.fromkeys(group.term.label for model in models for group in model.groups)
+    models = [own.model for own in ([only] if only else results.models.values())]
+    groups = dict.fromkeys(group.label for model in models for group in model.groups)
     return f"a new row of a known {joined(groups)}" if groups else "a new case"
 
 
@@ -92,8 +92,7 @@ def prediction_quality(results: Results) -> list[str]:
             f"against {found.base_brier:.3f} without predictors."
         ]
     unit, sentences = f" {results.units.of(own.model.outcome)}".rstrip(), []
-    model = own.regression
-    given = "" if model is None else "trials" if model.trials else "offset" if model.formula.offsets else ""
+    given = "trials" if own.model.trials else "offset" if own.model.offsets else ""
     if accuracy and accuracy.r_squared < -1:
         sentences.append(f"For {scored}, some cross-validated predictions of {own.model.outcome} are far off.")
     elif accuracy:

@@ -42,6 +42,6 @@ def inputs_key(config: Config, base: Path) -> str:
         config.model_dump(),
         [file_digest(path) for path in files_read(config, base)],
         folder_digest(PACKAGE, "**/*.py", "report/templates/*"),
-        folder_digest(BUNDLE / "stan", "*.stan", "include/*"),
+        folder_digest(BUNDLE / "stan", "**/*.stan"),
         library_versions(),
     )

@@ -21,7 +21,6 @@ from eightstep.engine.programs import read_user_program
 from eightstep.errors import located
 from eightstep.model.blueprint import Blueprint
 from eightstep.model.building import formula_columns
-from eightstep.model.regression import Regression
 from eightstep.model.user_program import Signature, build_user_program, program_columns
 from eightstep.runtime.inputs import resolve
 from eightstep.steps.job import Prepared
@@ -55,13 +54,12 @@ class Needs:
 
     def prepared(self, config: Config, mask: Mask, kept: Array) -> Prepared:
         frame, data = only_rows(self.frame, kept), config.data
-        if self.program:
-            program = build_user_program(self.candidate, *self.program, self.columns[0], frame, data)
-            return Prepared(self.candidate, program, list(frame), kept, Asked([], [], {}))
         measured = frozenset(data.units).intersection(self.lineage.steps)
-        model = build_with_defaults(
-            self.candidate, frame, Blueprint(self.lineage, mask, frozenset(data.levels), measured)
-        )
+        blueprint = Blueprint(self.lineage, mask, frozenset(data.levels), measured)
+        if self.program:
+            program = build_user_program(self.candidate, *self.program, self.columns[0], frame, blueprint)
+            return Prepared(self.candidate, program, list(frame), kept, Asked([], [], {}))
+        model = build_with_defaults(self.candidate, frame, blueprint)
         return Prepared(self.candidate, model, list(frame), kept, ask(Scenarios(model, frame), config))
 
 
@@ -77,7 +75,7 @@ def prepare_candidates(config: Config, needs: Mapping[str, Needs], mask: Mask, s
             with located(f"models.{name}, on the {shared.sum():,} rows that all candidates share"):
                 compared = needs[name].prepared(config, mask, shared)
         differs = any(compared.asked.overall(predictor) != moves.get(predictor, []) for predictor in own.asked.focus)
-        if differs and isinstance(compared.model, Regression):
+        if differs:
             scenarios = Scenarios(compared.model, compared.frame(needs[name].frame))
             compared = replace(compared, asked=ask(scenarios, config, moves))
         if compared is not own:
@@ -94,6 +92,6 @@ def _common_moves(needs: Mapping[str, Needs], models: Mapping[str, Prepared]) ->
             suitable = [found for found in choices if found[0].end is not None or all(found == c for c in choices)]
             if suitable:
                 moves[predictor] = max(suitable, key=len) if isinstance(suitable[0][0].end, str) else suitable[0]
-            elif choices and isinstance(own.model, Regression):
+            elif choices:
                 moves[predictor] = [between_quartiles(Scenarios(own.model, own.frame(needs[name].frame)), predictor)]
     return moves

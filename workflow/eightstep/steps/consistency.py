@@ -9,8 +9,9 @@ from eightstep.data.grid import unknown_column
 from eightstep.errors import UserError, listing, located, suggestion
 from eightstep.limits import MAX_DRAWS, MAX_STORED_VALUES
 from eightstep.model.building import build_regression
+from eightstep.model.families import CONSTANTS
 from eightstep.model.formula import Formula
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.steps.job import Prepared
 from eightstep.steps.plan import model_size
 
@@ -51,9 +52,26 @@ def check_draws(models: Mapping[str, Prepared]) -> None:
             )
 
 
+def prior_sections(config: Config) -> dict[str, Priors]:
+    """By their places in the config."""
+    alternatives = {f"prior_alternatives.{name}": own for name, own in config.prior_alternatives.items()}
+    return (
+        {"priors": config.priors}
+        | alternatives
+        | {f"models.{name}.priors": own.priors for name, own in config.models.items()}
+    )
+
+
+def check_prior_keys(config: Config) -> None:
+    known = [*Priors.model_fields, *CONSTANTS]
+    for place, priors in prior_sections(config).items():
+        for key in sorted(priors.model_fields_set.difference(known)):
+            raise UserError(f"{place}: unknown key '{key}'. {suggestion(key, known)}")
+
+
 def check_priors(config: Config, models: Mapping[str, Prepared], rows: pd.DataFrame) -> None:
     """Each alternative must be usable, and each entry of `terms` must name something."""
-    regressions = {name: prepared.model for name, prepared in models.items() if isinstance(prepared.model, Regression)}
+    regressions = {name: prepared.model for name, prepared in models.items() if prepared.model.priors}
     _check_terms("priors", config.priors, list(regressions.values()))
     for name, model in regressions.items():
         _check_terms(f"models.{name}.priors", config.models[name].priors, [model])
@@ -64,16 +82,16 @@ def check_priors(config: Config, models: Mapping[str, Prepared], rows: pd.DataFr
         _check_terms(f"prior_alternatives.{label}", priors, list(regressions.values()))
 
 
-def _check_terms(key: str, priors: Priors, models: list[Regression]) -> None:
+def _check_terms(key: str, priors: Priors, models: list[Model]) -> None:
     for term in (term for term in priors.terms if not any(model.term_name(term) for model in models)):
         known = [prior.parameter for model in models for prior in model.priors]
         raise UserError(f"{key}.terms: no model has the term '{term}'. {suggestion(term, known)}")
 
 
 def check_questions(config: Config, models: Mapping[str, Prepared], columns: list[str]) -> None:
-    regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
+    regressions = [prepared.model for prepared in models.values()]
     varied = dict.fromkeys(name for prepared in models.values() for name in prepared.asked.focus)
-    varied |= dict.fromkeys(column for model in regressions for column in model.formula.fixed.columns)
+    varied |= dict.fromkeys(column for model in regressions for column in model.fixed_columns)
     explained = {
         name for prepared in models.values() for is_contrast, name in prepared.asked.silences if not is_contrast
     }
@@ -83,9 +101,7 @@ def check_questions(config: Config, models: Mapping[str, Prepared], columns: lis
         for key, named in {"of": [contrast.of], "at": list(contrast.at)}.items():
             for column in (column for column in named if column not in columns and column not in varied):
                 raise UserError(f"contrasts.{name}.{key}: {unknown_column(column, columns)}")
-        groups = {
-            column for model in regressions for column in model.formula.group_columns if column not in model.inputs
-        }
+        groups = {column for model in regressions for column in model.group_columns if column not in model.inputs}
         if clash := {contrast.of, *groups} & set(contrast.at):
             raise UserError(
                 f"contrasts.{name}.at: {listing(clash)} is the varied predictor or a group, and cannot be held fixed"

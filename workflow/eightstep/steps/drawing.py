@@ -3,12 +3,11 @@
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.checks.comparison import CRITERIA
 from eightstep.figures import chains, comparison, curves, data, posterior, predictions, simulated
 from eightstep.figures.canvas import MOST_PANELS, Album, Picture, model_colour
-from eightstep.model.regression import Regression
 from eightstep.steps.job import Job
 from eightstep.units import Units
+from eightstep.validation.comparison import CRITERIA
 
 
 def colours(job: Job) -> dict[str, str]:
@@ -77,7 +76,6 @@ def draw_posterior(job: Job) -> list[Picture]:
             album, found.curves, _shown(job), y, units.outcome(job.model), binary, units, predictive=False
         )
     for scale in list(dict.fromkeys(effect.scale for effect in found.effects))[:2]:
-        assert isinstance(job.model, Regression)
         effects = {units.question(effect.question): effect for effect in found.effects if effect.scale == scale}
         caption = (
             "Each answer's estimate and 95% interval, over the 95% interval of its prior (grey, cut off at the edges)."

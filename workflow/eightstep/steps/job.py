@@ -15,7 +15,7 @@ from eightstep.data.mask import Mask
 from eightstep.data.rows import Selection, only_rows
 from eightstep.engine.fitting import Fit
 from eightstep.errors import UserError
-from eightstep.model.candidate import Model
+from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import load, stored_key

@@ -9,7 +9,6 @@ from eightstep.checks.findings import as_records
 from eightstep.figures.canvas import Album
 from eightstep.figures.posterior import draw_effects
 from eightstep.figures.simulated import draw_ranks
-from eightstep.model.regression import Regression
 from eightstep.report.render import render
 from eightstep.runtime.files import write_csv, write_json, write_text
 from eightstep.runtime.resources import calibration_batches
@@ -41,7 +40,7 @@ def write_sensitivity(job: Job) -> None:
     tables, rows, failed, unvaried = [], [], [], []
     for name, album.colour in colours(job).items():
         variants, model = job.of(name).result("refit_alternatives"), job.of(name).model
-        if not isinstance(model, Regression) or len(variants) < 2:
+        if len(variants) < 2:
             unvaried.append(name)
             continue
         failed += [(name, variant.label) for variant in variants if variant.failed]

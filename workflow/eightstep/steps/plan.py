@@ -9,9 +9,10 @@ import pandas as pd
 
 from eightstep.data.mask import Mask
 from eightstep.data.rows import missing_counts, only_rows
-from eightstep.engine.programs import program_name
-from eightstep.model.regression import Regression
-from eightstep.runtime.fingerprints import code_digest, digest
+from eightstep.engine.accelerators import compression
+from eightstep.engine.programs import program_of
+from eightstep.runtime.code import code_digest
+from eightstep.runtime.fingerprints import digest
 from eightstep.runtime.inputs import library_versions
 from eightstep.runtime.resources import Size, calibration_batches
 from eightstep.steps.job import Analysis, Prepared
@@ -65,7 +66,9 @@ class _Keys:
         self.versions = library_versions()
 
     def add(self, task: str, name: str, *parts: object) -> str:
-        self.by_task[task][name] = digest(task, code_digest(f"steps.{MODULE_OF[task]}"), self.versions, *parts)
+        self.by_task[task][name] = digest(
+            task, code_digest(f"eightstep.steps.{MODULE_OF[task]}"), self.versions, *parts
+        )
         return self.by_task[task][name]
 
 
@@ -75,10 +78,8 @@ def make_plan(
     config, keys, digests = analysis.config, _Keys(), _Digests(rows)
     units, mask = config.data.units, analysis.mask
     alternatives = {name: priors.model_dump(exclude_unset=True) for name, priors in config.prior_alternatives.items()}
-    programs = {name: program_name(prepared.model) for name, prepared in models.items()}
-    predicted = [
-        name for name, prepared in models.items() if new is not None and isinstance(prepared.model, Regression)
-    ]
+    programs = {name: program_of(prepared.model).name for name, prepared in models.items()}
+    predicted = [name for name, prepared in models.items() if new is not None and prepared.model.terms]
     new_digests = column_digests(new) if new is not None else None
     compared_scores = {}
     for colour, (name, prepared) in enumerate(models.items()):
@@ -152,19 +153,16 @@ class _Digests:
 
 def _basis(prepared: Prepared, digests: _Digests, program: str) -> str:
     """All that a fit is made from."""
-    model, priors = prepared.model, None
-    if isinstance(model, Regression):
-        sources = [sorted(found) for part in model.linear_parts for found in part.centring.sources]
-        priors = [repr(model.priors), sources, str(model.formula)]
+    model = prepared.model
+    sources = [sorted(found) for part in model.coefficients for found in part.centring.sources]
+    priors = [repr(model.priors), sources, str(model.formula)]
     settings = prepared.candidate.model_dump(exclude={"priors", "stan"})
-    code = code_digest("engine.default_widths")
+    code = code_digest("eightstep.engine.default_widths")
     return digest(digests.of(prepared, model.columns), settings, priors, model.event, program, code)
 
 
 def _asked(prepared: Prepared, digests: _Digests, mask: Mask) -> str:
     """All that answers are made from, beside the fit."""
-    if not isinstance(prepared.model, Regression):
-        return ""
     blueprint = prepared.model.blueprint
     columns, hidden = digests.of(prepared, prepared.variables), _hidden(mask, prepared.variables)
     return digest(repr(prepared.asked), repr(blueprint.lineage), sorted(blueprint.measured), columns, hidden)
@@ -177,9 +175,9 @@ def _hidden(mask: Mask, names: list[str]) -> list[object]:
 def model_size(prepared: Prepared, new_rows: int = 0) -> Size:
     rows = int(prepared.kept.sum())
     model, sampler = prepared.model, prepared.candidate.sampler
-    if not isinstance(model, Regression):
+    if model.family.is_simulated:
         return Size(rows, len(model.columns), rows, 2 * rows, 0, sampler.chains, sampler.draws)
-    columns = sum(len(part.priors) for part in model.linear_parts)
+    columns = sum(len(part.priors) for part in model.coefficients)
     effects = sum(len(group.levels) * group.size for group in model.groups)
-    sampled = min(rows, columns + effects) if model.compressible and len(model.groups) < 2 else rows
+    sampled = min(rows, columns + effects) if compression.applies(model) and len(model.groups) < 2 else rows
     return Size(rows, columns, sampled, columns + 2 * effects, new_rows, sampler.chains, sampler.draws, model.is_curved)

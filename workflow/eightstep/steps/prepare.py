@@ -13,7 +13,6 @@ from eightstep.data.rows import describe_selection, lost_to_blanks, usable_rows
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
 from eightstep.errors import UserError, located
-from eightstep.model.regression import Regression
 from eightstep.runtime.files import write_json
 from eightstep.runtime.fingerprints import file_digest
 from eightstep.runtime.inputs import inputs_key, resolve
@@ -21,7 +20,7 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.progress import say
 from eightstep.runtime.records import save, stored_key
 from eightstep.steps.candidates import Needs, prepare_candidates
-from eightstep.steps.consistency import check_comparable, check_draws, check_priors, check_questions
+from eightstep.steps.consistency import check_comparable, check_draws, check_prior_keys, check_priors, check_questions
 from eightstep.steps.job import Analysis
 from eightstep.steps.new_rows import rows_to_predict
 from eightstep.steps.plan import make_plan
@@ -35,6 +34,7 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     key, path = inputs_key(config, base), resolve(base, config.data.path)
     if stored_key(layout.record("analysis")) != key:
         layout.set_report_aside()
+    check_prior_keys(config)
     candidates = {name: config.candidate(name) for name in config.models}
     roles = Roles.of(config, candidates)
     outcome, groups = roles.outcome, roles.groups
@@ -69,11 +69,10 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
             given, new = rows_to_predict(resolve(base, config.predict), table, models)
 
     primary = models[config.primary_model]
-    regressions = [prepared.model for prepared in models.values() if isinstance(prepared.model, Regression)]
     unjudged = lost_to_blanks(whole, rows.index)
     analysis = Analysis(
         config,
-        shown_config(config, mask, whole, people, regressions),
+        shown_config(config, mask, whole, people, [own.model for own in models.values()]),
         checksum,
         columns,
         groups,

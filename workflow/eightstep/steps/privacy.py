@@ -23,7 +23,7 @@ from eightstep.data.table import Table
 from eightstep.errors import UserError
 from eightstep.limits import MAX_DESIGN_COLUMNS
 from eightstep.model.formula import spread_syntax
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.steps.roles import Roles
 
 FEWEST_HOLDERS = 5
@@ -147,7 +147,7 @@ def _stand_ins(
     return {name: labels for name, labels in found.items() if labels}
 
 
-def shown_config(config: Config, mask: Mask, whole: Table, people: People, models: Iterable[Regression]) -> Config:
+def shown_config(config: Config, mask: Mask, whole: Table, people: People, models: Iterable[Model]) -> Config:
     regressions = list(models)
 
     def expression(source: str) -> str:

@@ -12,12 +12,11 @@ from eightstep.checks.calibration import simulate_ranks as ranks_of
 from eightstep.checks.findings import Finding
 from eightstep.checks.prior_predictive import SIMULATIONS, Statistic, check_prior_predictive, prior_statistics
 from eightstep.checks.recovery import Recovery, recover
-from eightstep.checks.simulation import part_to_simulate, sample_prior
 from eightstep.model.building import build_regression
-from eightstep.model.regression import Regression
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.resources import calibration_batches
 from eightstep.steps.job import Job
+from eightstep.validation.simulation import MOST_ROWS, sample_prior
 
 CHOSEN = "chosen priors"
 CURVES = 40
@@ -38,25 +37,23 @@ class PriorCheck:
 def simulate_prior(job: Job) -> PriorCheck:
     prepared, models = job.prepared, {CHOSEN: job.model}
     x: list[Any] = []
-    predictor = None
-    if isinstance(job.model, Regression):
-        for label, priors in job.config.prior_alternatives.items():
-            models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.model.blueprint)
-        predictor = next(iter(curve_predictors(Scenarios(job.model, job.frame), prepared.asked.focus)), None)
+    for label, priors in job.config.prior_alternatives.items() if job.model.priors else ():
+        models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.model.blueprint)
+    predictor = next(iter(curve_predictors(Scenarios(job.model, job.frame), prepared.asked.focus)), None)
     statistics, curves = {}, {}
     for label, whole in models.items():
         rng = generator(prepared.candidate.sampler.seed, "prior")
-        model, rows = part_to_simulate(whole, job.rows if whole is job.model else whole.rows(job.frame))
+        model, rows = whole.part(job.rows if whole is job.model else whole.rows(job.frame), MOST_ROWS)
         if prior := sample_prior(model, rows, prepared.candidate.sampler, rng, SIMULATIONS):
             statistics[label] = prior_statistics(model, rows, prior.draws, rng)
-        if prior and predictor and isinstance(model, Regression):
+        if prior and predictor:
             x, grid = grid_rows(Scenarios(model, job.frame), predictor, {})
             if grid is not None:
                 curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()
     written = {
         label: {prior.parameter: str(prior.distribution) for prior in model.priors}
         for label, model in models.items()
-        if isinstance(model, Regression)
+        if model.priors
     }
     prior_sets = pd.DataFrame(written).reset_index(names="parameter", allow_duplicates=True)
     findings = [check_prior_predictive(job.model, statistics[CHOSEN])] if statistics else []

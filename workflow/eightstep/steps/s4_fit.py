@@ -2,12 +2,13 @@
 
 from eightstep.engine.fitting import Fit
 from eightstep.engine.fitting import fit_model as sample
-from eightstep.engine.programs import executable
+from eightstep.engine.programs import program_of
 from eightstep.steps.job import Job
 
 
 def compile_program(job: Job) -> None:
-    executable(job.of(next(name for name, program in job.plan["programs"].items() if program == job.name)).model)
+    user = next(name for name, program in job.plan["programs"].items() if program == job.name)
+    program_of(job.of(user).model).executable()
 
 
 def fit_model(job: Job) -> Fit:

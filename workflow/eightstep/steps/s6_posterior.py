@@ -15,7 +15,8 @@ from eightstep.checks.sensitivity import check_sensitivity
 from eightstep.config import Candidate, Priors
 from eightstep.engine.fitting import Fit, fit_model
 from eightstep.model.building import build_regression
-from eightstep.model.regression import CENTRED_INTERCEPT, Regression
+from eightstep.model.model import Model
+from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv
 from eightstep.runtime.progress import each
@@ -52,18 +53,12 @@ def summarise_posterior(job: Job) -> Posterior:
 def _examine(job: Job) -> Posterior:
     model, fit, prepared = job.model, job.fit, job.prepared
     questions = prepared.asked.questions
-    effects: list[Effect] = []
-    answers: dict[str, Array] = {}
-    curves, groups = [], None
-    if isinstance(model, Regression):
-        scenarios = Scenarios(model, job.frame)
-        averager = Averager(scenarios, job.rows, len(questions), job.threads)
-        prior = model.draw_prior(
-            PRIOR_DRAWS if model.is_curved else 8 * PRIOR_DRAWS, generator(fit.settings.seed, "prior effects")
-        )
-        effects, answers = estimate_effects(averager, questions, fit.draws, fit.settings.chains, prior)
-        curves = regression_curves(scenarios, prepared.asked.focus, fit.draws)
-        groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
+    scenarios, rng = Scenarios(model, job.frame), generator(fit.settings.seed, "prior effects")
+    averager = Averager(scenarios, job.rows, len(questions), job.threads)
+    prior = model.draw_prior(PRIOR_DRAWS if model.is_curved else 8 * PRIOR_DRAWS, rng)
+    effects, answers = estimate_effects(averager, questions, fit.draws, fit.settings.chains, prior)
+    curves = regression_curves(scenarios, prepared.asked.focus, fit.draws)
+    groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
     defaults = prepared.candidate.model_copy(update={"priors": Priors()})
     sensitivity = check_sensitivity(model, fit, answers, job.frame, lambda: _fit(job, _rebuilt(job, defaults)))
     findings, contrasts = sensitivity.findings, [question for question in questions if question.is_contrast]
@@ -84,16 +79,15 @@ def _examine(job: Job) -> Posterior:
     )
 
 
-def _rebuilt(job: Job, candidate: Candidate) -> Regression:
-    assert isinstance(job.model, Regression)
+def _rebuilt(job: Job, candidate: Candidate) -> Model:
     return build_regression(candidate, job.frame, job.model.blueprint)
 
 
-def _fit(job: Job, model: Regression) -> Fit:
+def _fit(job: Job, model: Model) -> Fit:
     return fit_model(model, model.rows(job.frame), job.prepared.candidate.sampler, job.threads)
 
 
-def effects_of(job: Job, model: Regression, fit: Fit) -> list[Effect]:
+def effects_of(job: Job, model: Model, fit: Fit) -> list[Effect]:
     """The answers to the job's questions, on its rows."""
     questions = job.prepared.asked.questions
     averager = Averager(Scenarios(model, job.frame), model.rows(job.frame), len(questions), job.threads)
@@ -110,7 +104,7 @@ class Variant:
 
 def refit_alternatives(job: Job) -> list[Variant]:
     """The main analysis, then only those that differ from it."""
-    if not isinstance(job.model, Regression):
+    if not job.model.priors:
         return []
     candidate = job.prepared.candidate
     others = {f"priors: {label}": candidate.with_priors(own) for label, own in job.config.prior_alternatives.items()}
@@ -119,7 +113,7 @@ def refit_alternatives(job: Job) -> list[Variant]:
     for label, model in ((label, _rebuilt(job, settings)) for label, settings in others.items()):
         if [prior.distribution for prior in model.priors] != [prior.distribution for prior in job.model.priors]:
             variants[label] = job, model
-    if job.prepared.is_refitted and isinstance(job.compared.model, Regression):
+    if job.prepared.is_refitted:
         variants["rows that all candidates share"] = job.compared, job.compared.model
     results = []
     for label in each(list(variants), "refit"):

@@ -7,19 +7,18 @@ import pandas as pd
 
 from eightstep.answers.predictions import COLUMNS, predict
 from eightstep.arrays import INTERVAL, Array
-from eightstep.checks.binary import Classification, check_calibration, is_binary, paired_auc
-from eightstep.checks.comparison import Accuracy
+from eightstep.checks.binary import Classification, check_calibration, paired_auc
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.loo import Scores, leave_one_out, with_refits
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
 from eightstep.checks.residuals import FALSE_ALARM_RATE, PERSON_TIME, Residuals, check_distribution, is_person_time
-from eightstep.checks.uniformity import Uniformity
-from eightstep.model.regression import Regression
 from eightstep.model.rows import evenly
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv
 from eightstep.steps.job import Job
+from eightstep.validation.comparison import Accuracy
+from eightstep.validation.loo import Scores, leave_one_out, with_refits
+from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import counted
 
 
@@ -52,12 +51,12 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         return None
     model, rows, scores = job.model, job.rows, job.result("score_rows")
     rng = generator(job.fit.settings.seed, "residuals")
-    binary, residuals = is_binary(model, rows, job.fit), Residuals.of(scores, model, rows.y, rng)
+    binary, residuals = model.is_binary(rows, job.fit.draws), Residuals.of(scores, model, rows.y, rng)
     # Without the groups' effects, which have seen the row itself and would tilt its residual.
-    eta = rows.design @ job.fit.draws.coefficients.mean(axis=1) + rows.offset if isinstance(model, Regression) else None
+    eta = model.values(rows.in_new_groups(), model.centre(job.fit.draws)).eta[:, 0] if model.terms else None
     if eta is not None and is_person_time(model, rows.y):
         findings = check_patterns(model, job.frame, rows, residuals, eta, binary=True)
-        return PredictiveCheck(residuals.z, eta - rows.offset, [PERSON_TIME, *findings])
+        return PredictiveCheck(residuals.z, eta - model.offset(rows), [PERSON_TIME, *findings])
     replicates = replicate(model, rows, job.fit, binary, job.threads)
     uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
     findings = check_replicates(model, replicates, rows.y)
@@ -96,7 +95,7 @@ def _risks(job: Job) -> Array:
 
 def predict_rows(job: Job) -> list[Finding]:
     given, new = job.shared("new_rows")
-    if job.fit.failed or not isinstance(job.model, Regression):
+    if job.fit.failed:
         write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *COLUMNS]))
         return []
     table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads)

@@ -1,24 +1,26 @@
 """Step 8: the comparison of the candidates whose fits did not fail."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from eightstep.answers.effects import Effect
 from eightstep.arrays import Array
-from eightstep.checks.comparison import COLUMNS, Accuracy, Comparison, compare, standings
 from eightstep.checks.findings import Finding
-from eightstep.checks.holdout import CrossValidated, can_hold_out, fold_of_units
-from eightstep.checks.holdout import cross_validate as score_folds
-from eightstep.checks.loo import MOST_REFITS, Scores, check_pareto_k
 from eightstep.checks.patterns import check_omitted_groups
+from eightstep.checks.ranking import check_pareto_k
 from eightstep.checks.residuals import Residuals
 from eightstep.engine.fitting import Fit, fit_model
-from eightstep.model.regression import Regression
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv, write_text
 from eightstep.steps.job import Job
 from eightstep.steps.s6_posterior import effects_of
 from eightstep.steps.s7_predictive_check import score_rows
+from eightstep.validation.comparison import COLUMNS, Accuracy, Comparison, compare, standings
+from eightstep.validation.holdout import CrossValidated, fold_of_units
+from eightstep.validation.holdout import cross_validate as score_folds
+from eightstep.validation.loo import MOST_REFITS, Scores
 
 _NOT_REFITTED = Finding(
     8,
@@ -27,6 +29,11 @@ _NOT_REFITTED = Finding(
     "This model is not ranked: its fit to the rows that all candidates share did not converge.",
     "Simplify the model, or leave out the candidate whose missing values cost most rows.",
 )
+
+
+@dataclass(frozen=True)
+class CheckedComparison(Comparison):
+    findings: dict[str, list[Finding]]
 
 
 def fit_shared(job: Job) -> Fit:
@@ -39,7 +46,7 @@ def score_shared(job: Job) -> Scores | None:
 
 def answer_shared(job: Job) -> list[Effect]:
     own = job.compared
-    return effects_of(own, own.model, own.fit) if isinstance(own.model, Regression) else []
+    return effects_of(own, own.model, own.fit)
 
 
 def _fitted(job: Job) -> list[str]:
@@ -51,7 +58,7 @@ def _scores(job: Job) -> dict[str, Scores]:
 
 
 def _to_cross_validate(job: Job, scores: dict[str, Scores]) -> list[str]:
-    able = [name for name in scores if can_hold_out(job.of(name).model)]
+    able = [name for name in scores if job.of(name).model.can_hold_out]
     return able if job.config.compare.group or any(len(scores[name].high_k) > MOST_REFITS for name in able) else []
 
 
@@ -71,7 +78,7 @@ def cross_validate(job: Job) -> CrossValidated | None:
     return score_folds(job.model, job.rows, units, folds, job.prepared.candidate.sampler, job.threads)
 
 
-def compare_models(job: Job) -> Comparison:
+def compare_models(job: Job) -> CheckedComparison:
     scores = _scores(job)
     wanted = _to_cross_validate(job, scores)
     held_out: dict[str, CrossValidated] = {
@@ -101,14 +108,14 @@ def compare_models(job: Job) -> Comparison:
         model = job.of(name).compared.model
         signal = Residuals.of(own, model, primary.rows.y, generator(0, "unused")).signal
         findings[name] = [
-            check_pareto_k(own, name in held_out, can_hold_out(model)),
+            check_pareto_k(own, name in held_out, model.can_hold_out),
             *check_omitted_groups(model, frame, job.analysis.groups, signal),
         ]
         if (wanted or job.config.compare.group) and name not in held_out:
             findings[name].append(_not_cross_validated(name in wanted))
     criterion = "kfold" if held_out else "loo"
     predicted = {name: result.mean for name, result in (held_out or scores).items()}
-    return Comparison(
+    return CheckedComparison(
         table,
         criterion,
         standings(tables[criterion]) if tables else {},

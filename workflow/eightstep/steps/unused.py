@@ -6,13 +6,13 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.config import Config, Priors
 from eightstep.data.lineage import OVERWRITTEN
 from eightstep.data.syntax import parse
-from eightstep.model.regression import Regression
+from eightstep.model.model import Model
 from eightstep.steps.job import Prepared
 from eightstep.wording import joined
 
 
 def check_unused(config: Config, models: Mapping[str, Prepared], variables: list[str]) -> Finding:
-    regressions = {name: own.model for name, own in models.items() if isinstance(own.model, Regression)}
+    regressions = {name: own.model for name, own in models.items() if own.model.terms}
     everywhere = list(regressions.values())
     sections = [("priors", config.priors, everywhere)]
     sections += [(f"prior_alternatives.{name}", own, everywhere) for name, own in config.prior_alternatives.items()]
@@ -30,16 +30,14 @@ def check_unused(config: Config, models: Mapping[str, Prepared], variables: list
     )
 
 
-def _idle_priors(priors: Priors, models: list[Regression]) -> list[str]:
+def _idle_priors(priors: Priors, models: list[Model]) -> list[str]:
     applicable = {"terms"}
     for model in models:
-        has = {
-            "intercept": model.formula.fixed.intercept,
-            "coefficients": model.formula.fixed.terms,
-            "group_sd": model.groups,
-            "correlation": any(group.correlation_prior for group in model.groups),
+        written = model.coefficients[0].written
+        applicable |= {
+            key for key, has in {"intercept": written.intercept, "coefficients": written.terms}.items() if has
         }
-        applicable |= {key for key, found in has.items() if found} | set(model.family.parameters)
+        applicable |= {prior.parameter if prior.kind == "constant" else prior.kind for prior in model.priors}
     return sorted(priors.model_fields_set - applicable)
 
 

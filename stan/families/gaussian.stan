@@ -1,0 +1,26 @@
+// y ~ normal(mu, sigma), where log sigma may have a linear predictor too.
+functions {
+  #include shared/functions.stan
+}
+data {
+  #include shared/data.stan
+  vector[N] y;
+  int<lower=0> N_compressed_away;  // further rows, whose residuals are 0
+  int<lower=1, upper=P> sigma_at;
+  matrix[K > K_mu ? N : 0, K - K_mu] X_sigma;  // empty without a spread
+  vector[K > K_mu ? N : 0] base_sigma;
+}
+parameters {
+  #include shared/parameters.stan
+}
+transformed parameters {
+  #include shared/terms.stan
+  real sigma = positive[sigma_at];
+  real log_likelihood = N_compressed_away * normal_lpdf(0 | 0, sigma);
+  if (K > K_mu) log_likelihood += normal_lpdf(y | predictor(base, X, u, Z, b), varied(sigma, base_sigma, X_sigma, u));
+  else log_likelihood += normal_lpdf(y | predictor(base, X, u, Z, b), sigma);
+}
+model {
+  #include shared/priors.stan
+  target += log_likelihood;
+}

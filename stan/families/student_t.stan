@@ -1,0 +1,26 @@
+// y ~ student_t(nu, mu, sigma), where log sigma may have a linear predictor too.
+functions {
+  #include shared/functions.stan
+}
+data {
+  #include shared/data.stan
+  vector[N] y;
+  int<lower=1, upper=P> sigma_at, nu_at;
+  matrix[K > K_mu ? N : 0, K - K_mu] X_sigma;  // empty without a spread
+  vector[K > K_mu ? N : 0] base_sigma;
+}
+parameters {
+  #include shared/parameters.stan
+}
+transformed parameters {
+  #include shared/terms.stan
+  real sigma = positive[sigma_at];
+  real nu = positive[nu_at];
+  real log_likelihood = K > K_mu
+    ? student_t_lpdf(y | nu, predictor(base, X, u, Z, b), varied(sigma, base_sigma, X_sigma, u))
+    : student_t_lpdf(y | nu, predictor(base, X, u, Z, b), sigma);
+}
+model {
+  #include shared/priors.stan
+  target += log_likelihood;
+}

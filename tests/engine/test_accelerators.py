@@ -1,0 +1,83 @@
+"""Each accelerator against the plain path, which has none."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eightstep.config import Sampler
+from eightstep.engine.accelerators import compression
+from eightstep.engine.convergence import summarise
+from eightstep.engine.fitting import fit_model
+from eightstep.engine.problem import Problem
+from eightstep.engine.targets import ACCELERATORS
+from eightstep.model.families import FAMILIES
+from eightstep.model.family import SIGMA, Family
+from tables import model_of, sound
+
+SAMPLER = Sampler(chains=2, draws=1500)
+PRIORS = {"group_sd": "normal(0, 1)"}
+
+
+def table_for(rng, family):
+    return sound(rng, 120, family, groups=15).assign(h=rng.integers(6, size=120))
+
+
+def assert_same_posterior(first, second):
+    """Means and sds, within five Monte Carlo errors. The total log-likelihood stands for all the effects."""
+    assert not first.failed
+    assert not second.failed
+    found = [summarise(fit.parameters | {"total": fit.statistics["log_likelihood"]}) for fit in (first, second)]
+    means, errors = ([own[column] for own in found] for column in ("mean", "mcse_mean"))
+    assert (np.abs(means[0] - means[1]) < 5 * np.hypot(*errors)).all(), found
+    widths = [own["q97.5"] - own["q2.5"] for own in found]
+    allowed = 5 * 1.2 * np.sqrt(sum(1 / own["ess_tail"] for own in found))  # 1.2 / √ESS is its relative error.
+    assert (np.abs(np.log(widths[0] / widths[1])) < allowed).all(), found
+
+
+@pytest.mark.parametrize("accelerator", ACCELERATORS)
+@pytest.mark.parametrize("terms", ["(1 + x | g)", "(1 | h) + (1 | g)"])
+def test_each_alone_gives_the_plain_posterior(analyse, rng, accelerator, terms):
+    job = analyse(table_for(rng, "gaussian"), f"y ~ x + offset(x / 3) + {terms}", priors=PRIORS).job
+    plain, quick = (fit_model(job.model, job.rows, SAMPLER, accelerators=own) for own in ([], [accelerator]))
+    assert (plain.accelerated_by, quick.accelerated_by) == ([], [accelerator])
+    assert_same_posterior(plain, quick)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_all_that_apply_give_the_plain_posterior(analyse, rng, family):
+    spread = {"spread": "arm"} if SIGMA in FAMILIES[family].parameters and family != "lognormal" else {}
+    job = analyse(table_for(rng, family), model_of(family, "y ~ x + (1 + x | g)") | spread, priors=PRIORS).job
+    plain, quick = (fit_model(job.model, job.rows, SAMPLER, accelerators=own) for own in ([], ACCELERATORS))
+    assert quick.accelerated_by == (list(ACCELERATORS) if family == "lognormal" else ["laplace"])
+    assert_same_posterior(plain, quick)
+
+
+@pytest.mark.parametrize("terms", ["", " + (1 + x + arm | g)", " + (1 | h) + (0 + x | g)"])
+def test_compression_keeps_the_likelihood_everywhere(analyse, rng, terms):
+    job = analyse(sound(rng, 600, groups=9).assign(h=rng.integers(3, size=600)), "y ~ x * arm" + terms).job
+    whole = Problem.of(job.model, job.rows)
+    fewer = compression.compress(whole)
+    assert len(fewer.rows) < 60
+    for _ in range(3):
+        point = [rng.normal(size=size) for size in (4, 1, whole.group_matrix.shape[1])]
+        assert fewer.log_likelihood(fewer.values(*point)) == pytest.approx(whole.log_likelihood(whole.values(*point)))
+
+
+def with_derivatives(model, derivatives):
+    return replace(model, family=type("Other", (type(model.family),), {"derivatives": derivatives})())
+
+
+@pytest.mark.parametrize("family", ["student_t", "poisson"])
+def test_a_family_needs_no_derivatives_and_is_not_misled_by_wrong_ones(analyse, rng, family):
+    def halved(self, y, at, name):
+        slope, information = Family.derivatives(self, y, at, name)
+        return slope + 0.2, information / 2
+
+    job = analyse(table_for(rng, family), model_of(family, "y ~ x + (1 | g)"), priors=PRIORS).job
+    written = fit_model(job.model, job.rows, SAMPLER)
+    cases = {Family.derivatives: ["laplace"], halved: ["laplace"], lambda _, y, at, name: (np.nan * y, np.nan): []}
+    for derivatives, accelerators in cases.items():
+        other = fit_model(with_derivatives(job.model, derivatives), job.rows, SAMPLER)
+        assert other.accelerated_by == accelerators
+        assert_same_posterior(written, other)

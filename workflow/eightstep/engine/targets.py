@@ -1,0 +1,145 @@
+"""What NUTS is run on: a program with its data, and a way to read its output."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from eightstep.arrays import Array
+from eightstep.engine.accelerators import compression, integration, laplace
+from eightstep.engine.accelerators.whitening import whitened
+from eightstep.engine.coordinates import Coordinates
+from eightstep.engine.nuts import Output
+from eightstep.engine.problem import Problem
+from eightstep.engine.programs import Program, program_of
+from eightstep.engine.stan_data import stan_data
+from eightstep.errors import UserError
+from eightstep.model.model import Model
+from eightstep.model.regression import CENTRED_INTERCEPT
+from eightstep.model.rows import Draws, Rows, evenly
+from eightstep.model.user_program import HELD_OUT, LOG_PRIOR, RETURNED, UserProgram
+
+ACCELERATORS = ("compression", "laplace", "integration")
+MONITORED_EFFECTS = 40
+"""Per group term. Their diagnostics count as the parameters' do."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """The sampler's settings, unless the user chooses."""
+
+    warmup: int = 1000
+    adapt_delta: float = 0.8
+    radius: float = 2.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All have the draws last."""
+
+    draws: Draws
+    reported: dict[str, Array]
+    monitored: dict[str, Array]
+    """Diagnosed, but not reported: what belongs to a row or a group could identify people."""
+    statistics: dict[str, Array] = field(default_factory=dict)
+
+
+class Target(Protocol):
+    program: Program
+    data: dict[str, Any]
+    start: Start
+    accelerated_by: list[str]
+
+    def read(self, output: Output) -> Reading: ...
+
+
+def target_of(model: Model, rows: Rows, held_out: Array, seed: int, accelerators: Collection[str]) -> Target:
+    if isinstance(model, UserProgram):
+        return _OwnTarget(model, rows, held_out)
+    return _FormulaTarget(model, rows[~held_out] if held_out.any() else rows, seed, accelerators)
+
+
+def _monitored(name: str, values: Array) -> dict[str, Array]:
+    """`name` has {} for each one's number."""
+    chosen = values[evenly(len(values), MONITORED_EFFECTS)]
+    return {name.replace("{}", str(place)): row for place, row in enumerate(chosen, 1)}
+
+
+class _FormulaTarget:
+    def __init__(self, model: Model, rows: Rows, seed: int, accelerators: Collection[str]) -> None:
+        self.model, self.seed, self.program = model, seed, program_of(model)
+        self.log_jacobian = model.log_scale.log_jacobian(rows.y).sum() if model.log_scale else 0.0
+        problem, self.accelerated_by = Problem.of(model, rows), []
+        if "compression" in accelerators and compression.applies(model):
+            problem = compression.compress(problem)
+            self.accelerated_by.append("compression")
+        coordinates = Coordinates.plain(problem)
+        if "laplace" in accelerators and (fitted := laplace.approximate(problem)):
+            coordinates = whitened(fitted)
+            self.accelerated_by.append("laplace")
+        if "integration" in accelerators and integration.applies(model):
+            coordinates = integration.integrate(problem, coordinates)
+            self.accelerated_by.append("integration")
+        self.problem, self.coordinates, self.data = problem, coordinates, stan_data(problem, coordinates)
+        # Chains start up to three approximate sds from the mode, so that R-hat has something to see.
+        short = Start(300, 0.9, 3.0) if model.groups else Start(200, 0.8, 3.0)
+        self.start = short if coordinates.is_near_normal else Start(adapt_delta=short.adapt_delta)
+
+    def read(self, output: Output) -> Reading:
+        model, (draws, log_likelihood) = self.model, self._draws(output.variables)
+        reported, monitored, fixed = model.reported(draws), dict[str, Array](), model.coefficients[0]
+        if fixed.written.intercept and fixed.written.terms:
+            reported[CENTRED_INTERCEPT] = fixed.prior_targets[0] @ draws[fixed.name]
+        for number, group in enumerate(model.groups, 1):
+            monitored |= _monitored(
+                f"an effect of {group.label} ({number}.{{}})", draws[group.name].reshape(-1, len(draws))
+            )
+        return Reading(draws, reported, monitored, {"log_likelihood": log_likelihood + self.log_jacobian})
+
+    def _draws(self, output: dict[str, Array]) -> tuple[Draws, Array]:
+        model, problem, coordinates = self.model, self.problem, self.coordinates
+        u, log_likelihood, count = output["u"], output["log_likelihood"][0], output["u"].shape[1]
+        coefficients = (problem.origin + coordinates.centre)[:, None] + coordinates.root @ u
+        arrays = {
+            term.name: coefficients[problem.coefficient_spans[term.parameter.name]] for term in model.coefficients
+        }
+        arrays |= {term.name: output[term.name][0].copy() for term in model.constants}
+        if not model.groups:
+            return Draws(arrays), log_likelihood
+        # CmdStan lists an array of matrices with its first index changing fastest.
+        correlations = output["L"].reshape(self.data["Q_max"], self.data["Q_max"], len(model.groups), count).T
+        for place, (group, span) in enumerate(zip(model.groups, problem.sd_spans, strict=True)):
+            own = np.moveaxis(correlations[:, place, : group.size, : group.size], 0, -1)
+            arrays[group.factor_name] = output["positive"][span, None] * own
+        effects = output.get("b", np.empty((0, count)))
+        if coordinates.integrated:
+            sigma, factor = arrays[model.constants[0].name], arrays[model.groups[-1].factor_name]
+            effects, gain = integration.draw_effects(coordinates, u, effects, sigma, factor, self.seed)
+            log_likelihood = log_likelihood + gain
+        for group, span in zip(model.groups, problem.effect_spans, strict=True):
+            arrays[group.name] = np.ascontiguousarray(effects[span].reshape(group.size, -1, count).swapaxes(0, 1))
+        return Draws(arrays), log_likelihood
+
+
+class _OwnTarget:
+    def __init__(self, model: UserProgram, rows: Rows, held_out: Array) -> None:
+        self.model, self.program, self.start, self.accelerated_by = model, program_of(model), Start(), list[str]()
+        self.data = model.data | {"y": rows.y.astype(int) if model.discrete else rows.y, HELD_OUT: held_out.astype(int)}
+
+    def read(self, output: Output) -> Reading:
+        model, variables, count = self.model, output.variables, self.data["N"]
+        for name in RETURNED:
+            if len(values := variables.get(name, np.empty(0))) != count or np.isnan(values).any():
+                raise UserError(f"{model.file_name}: '{name}' must hold a number for each of the N = {count} rows")
+        draws = Draws({name: np.array(variables[name]) for name in (*RETURNED, LOG_PRIOR) if name in variables})
+        reading = Reading(draws, {}, {}, {"log_likelihood": variables["log_lik"].sum(axis=0)})
+        if LOG_PRIOR in variables:
+            reading.statistics[LOG_PRIOR] = variables[LOG_PRIOR].sum(axis=0)
+        for name, values in variables.items():
+            if name not in draws.arrays and np.isfinite(values).all():
+                if len(values) not in model.private_lengths:
+                    reading.reported.update(zip(output.columns[name], values, strict=True))
+                elif name in model.signature["parameters"]:
+                    reading.monitored.update(_monitored(f"{name} ({{}})", values))
+        return reading

@@ -1,0 +1,15 @@
+"""Positive measurements whose logs are normal."""
+
+from eightstep.model.families.gaussian import Gaussian
+from eightstep.model.family import POSITIVE
+
+
+class Lognormal(Gaussian):
+    name = "lognormal"
+    program = "gaussian"
+    logs_outcome = True
+    support = POSITIVE
+    remedies = {"skew": "gamma", "tails": "student_t"}
+
+
+FAMILY = Lognormal()

@@ -1,0 +1,160 @@
+"""What a family declares. Each has a module in families/ and a program in stan/families/."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from eightstep.arrays import Array
+from eightstep.model.links import IDENTITY, LOG, Link
+
+MU = "mu"
+"""Every family's first parameter, which the formula predicts."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    link: Link
+    symbol: str
+    default: str = ""
+    """Its prior, as a config would write it. With one, the parameter is a positive constant that terms may vary."""
+    terms_key: str | None = None
+    """The model's key that lists those terms."""
+    is_scale: bool = False
+    """Whether it has the outcome's units."""
+
+
+SIGMA = Parameter("sigma", LOG, "σ", "exponential(1 / outcome_sd)", "spread", is_scale=True)
+SHAPE = Parameter("shape", LOG, "", "lognormal(2, 2)")
+
+
+def mean_with(link: Link) -> Parameter:
+    return Parameter(MU, link, "μ")
+
+
+@dataclass(frozen=True)
+class Support:
+    description: str
+    allows: Callable[[Array, Array], Any]
+    """Given y and the trials."""
+    advice: str = ""
+
+
+POSITIVE = Support("above 0", lambda y, trials: y > 0)
+COUNT = Support("a whole number of 0 or more", lambda y, trials: (y >= 0) & (y == np.round(y)) & (y < 2**31))
+
+
+@dataclass(frozen=True)
+class Values:
+    """A family's parameters in some rows. All broadcast against y, mostly as rows × draws."""
+
+    links: Mapping[str, Link]
+    linear: Mapping[str, Any]
+    """Those that have linear predictors, on their links' scales."""
+    plain: Mapping[str, Any]
+    """The constants, and what the response knows of each row, such as its trials."""
+
+    def __getitem__(self, name: str) -> Any:
+        return self.links[name].inverse(self.linear[name]) if name in self.linear else self.plain[name]
+
+    @property
+    def eta(self) -> Array:
+        """mu on its link's scale, from which most densities are quicker and more exact."""
+        return self.linear[MU]
+
+    def moved(self, name: str, by: Any) -> "Values":
+        """Along the parameter's link's scale."""
+        start = self.linear[name] if name in self.linear else self.links[name].forward(self.plain[name])
+        return replace(self, linear={**self.linear, name: start + by})
+
+
+class Family(ABC):
+    name: str
+    parameters: tuple[Parameter, ...]
+    maths: str
+    support = Support("a number", lambda y, trials: np.isfinite(y))
+    discrete = False
+    binary = False
+    counts_events = False
+    """mu is the probability of an event in each trial."""
+    needs_trials = False
+    logs_outcome = False
+    is_normal = False
+    """Its likelihood depends on the rows only through a sum of squares, and exp(y) has a mean."""
+    is_simulated = False
+    """Its mean and CDF are known only from replicates of the observed rows."""
+    ratio_name = "ratio of means"
+    remedies: Mapping[str, str] = {}
+    """The family to try for each fault: skew, tails or dispersion."""
+
+    @abstractmethod
+    def log_density(self, y: Array, at: Values) -> Array:
+        """With all constants. The caller may write over the result."""
+
+    @abstractmethod
+    def cdf(self, y: Array, at: Values) -> Array: ...
+
+    @abstractmethod
+    def simulate(self, rng: np.random.Generator, at: Values) -> Array: ...
+
+    @property
+    def link(self) -> Link:
+        return self.parameters[0].link
+
+    @property
+    def links(self) -> dict[str, Link]:
+        return {parameter.name: parameter.link for parameter in self.parameters}
+
+    @property
+    def scale(self) -> str | None:
+        """The parameter that has the outcome's units."""
+        return next((parameter.name for parameter in self.parameters if parameter.is_scale), None)
+
+    @property
+    def program(self) -> str:
+        """Its file in stan/families."""
+        return self.name
+
+    @property
+    def effect_scales(self) -> tuple[str, ...]:
+        """The one that answers lead with comes first."""
+        if self.link == LOG:
+            return "ratio", "difference"
+        return ("difference", "ratio") if self.is_curved else ("difference",)
+
+    @property
+    def is_curved(self) -> bool:
+        return self.link != IDENTITY
+
+    def mean(self, at: Values, variance: Any = 0.0) -> Array:
+        """Per trial, and averaged over normal noise in eta that has this variance."""
+        return self.link.mean(at.eta, variance)
+
+    def cdf_bounds(self, y: Array, at: Values) -> tuple[Array, Array]:
+        """The probabilities of a value below y, and of one at or below it."""
+        upper = self.cdf(y, at)
+        return (upper - np.exp(self.log_density(y, at)) if self.discrete else upper), upper
+
+    def typical(self, y: Array, offset: Array, trials: Array) -> float:
+        """The intercept that fits the average of y."""
+        return self.link.typical(y, offset)
+
+    def keeps_digits(self, y: Array) -> bool:
+        """Whether simulated values are far enough from the ends of floating point to be fitted."""
+        return self.discrete or bool((np.abs(y) > 1e-100).all())
+
+    def stan_data(self, y: Array, trials: Array) -> dict[str, Any]:
+        """What its program declares of the response."""
+        return {"y": y}
+
+    def derivatives(self, y: Array, at: Values, name: str) -> tuple[Array, Any]:
+        """The log-density's slope along one parameter's link, and the information there: its curvature, if downward.
+
+        These only steer searches, and never decide a posterior. So differences will do; a formula is just quicker.
+        """
+        step = 1e-3 * (at[self.scale] if self.scale and name == MU else 1)
+        below, here, above = (self.log_density(y, at.moved(name, sign * step)) for sign in (-1, 0, 1))
+        return (above - below) / (2 * step), np.maximum(2 * here - below - above, 0) / step**2

@@ -1,0 +1,189 @@
+"""A candidate: a response, a family, and terms for the family's parameters, all frozen as they were learned."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from eightstep.arrays import Array
+from eightstep.model.blueprint import Blueprint
+from eightstep.model.family import Family, Values
+from eightstep.model.formula import Formula, LogScale
+from eightstep.model.predictive import Predictive
+from eightstep.model.priors import KINDS, Prior
+from eightstep.model.response import Response
+from eightstep.model.rows import Draws, Rows
+from eightstep.model.terms.constant import Constant
+from eightstep.model.terms.fixed import Fixed
+from eightstep.model.terms.group import Group
+from eightstep.model.terms.offset import Offset
+from eightstep.model.terms.term import Term
+
+
+def columns_of(terms: Iterable[Term]) -> list[str]:
+    return list(dict.fromkeys(column for term in terms for column in term.columns))
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A user's Stan program has no terms, and so no priors, questions or effects that eightstep knows of."""
+
+    response: Response
+    family: Family
+    terms: tuple[Term, ...]
+    """In the order in which their parameters are reported."""
+    blueprint: Blueprint
+    formula: Formula | None
+
+    @property
+    @abstractmethod
+    def description(self) -> str: ...
+
+    @abstractmethod
+    def values(self, rows: Rows, draws: Draws) -> Values: ...
+
+    @abstractmethod
+    def prior_log_densities(self, draws: Draws) -> Array:
+        """Up to constants: a row for each of `priors` or, where it has none, for whatever is known of its prior."""
+
+    @abstractmethod
+    def draw_prior(self, count: int, rng: np.random.Generator, narrowing: float = 1.0) -> Draws | None:
+        """None if that needs the sampler. `narrowing` below 1 keeps to the priors' middles."""
+
+    @abstractmethod
+    def part(self, rows: Rows, most: int) -> tuple[Self, Rows]:
+        """A model of about so many of the rows, if it can be one."""
+
+    @abstractmethod
+    def is_binary(self, rows: Rows, draws: Draws) -> bool:
+        """Whether it allows only 0 and 1. That no more was observed does not make it so."""
+
+    @property
+    def source(self) -> str:
+        """Its Stan program, if the user wrote one."""
+        return ""
+
+    @property
+    def can_hold_out(self) -> bool:
+        return True
+
+    def term_name(self, entry: str) -> str | None:
+        """What an entry of priors.terms names in this model, as it may be shown."""
+        return None
+
+    @property
+    def outcome(self) -> str:
+        return self.response.outcome
+
+    @property
+    def event(self) -> str | None:
+        return self.response.event
+
+    @property
+    def trials(self) -> str | None:
+        return self.response.trials
+
+    @property
+    def log_scale(self) -> LogScale | None:
+        return self.response.log_scale
+
+    @property
+    def discrete(self) -> bool:
+        return self.family.discrete
+
+    @property
+    def has_mean(self) -> bool:
+        return not self.log_scale or self.family.is_normal
+
+    @property
+    def is_curved(self) -> bool:
+        """Whether the outcome's mean is anything but mu's linear predictor."""
+        return self.family.is_curved or bool(self.log_scale)
+
+    @cached_property
+    def coefficients(self) -> list[Fixed]:
+        """Those of mu come first."""
+        return [term for term in self.terms if isinstance(term, Fixed)]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """From the fewest groups to the most."""
+        return [term for term in self.terms if isinstance(term, Group)]
+
+    @cached_property
+    def offsets(self) -> list[Offset]:
+        return [term for term in self.terms if isinstance(term, Offset)]
+
+    @cached_property
+    def constants(self) -> list[Constant]:
+        return [term for term in self.terms if isinstance(term, Constant)]
+
+    @property
+    def deciding(self) -> list[Fixed]:
+        """The coefficients on which the mean outcome depends. After a log, the spread is part of it."""
+        return self.coefficients if self.log_scale and self.has_mean else self.coefficients[:1]
+
+    @property
+    def deciding_columns(self) -> list[str]:
+        """Those that decide the mean outcome of a typical group."""
+        return columns_of([*self.deciding, *self.offsets])
+
+    @cached_property
+    def priors(self) -> list[Prior]:
+        own = [prior for term in self.terms for prior in term.priors]
+        return sorted(own, key=lambda prior: KINDS.index(prior.kind))
+
+    @property
+    def fixed_columns(self) -> list[str]:
+        """Those of the formula's own fixed terms."""
+        return columns_of(self.coefficients[:1])
+
+    @property
+    def group_columns(self) -> list[str]:
+        return self.formula.group_columns if self.formula else []
+
+    @property
+    def predictors(self) -> list[str]:
+        return columns_of([*self.coefficients[:1], *self.groups, *self.coefficients])
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a prediction needs."""
+        return list(dict.fromkeys([*self.predictors, *columns_of(self.offsets), *filter(None, [self.trials])]))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([self.outcome, *self.inputs, *self.group_columns]))
+
+    @property
+    def predictors_in_offsets(self) -> list[str]:
+        sources = self.blueprint.lineage.sources
+        return sorted(sources(*columns_of(self.offsets)) & sources(*self.fixed_columns))
+
+    def rows(self, frame: pd.DataFrame) -> Rows:
+        members = {group.name: group.members(frame) for group in self.groups}
+        return self.with_predictors(replace(self.response.rows(frame), members=members), frame)
+
+    def with_predictors(self, rows: Rows, frame: pd.DataFrame) -> Rows:
+        """The same people in the same groups, with the frame's predictors and offsets."""
+        return replace(rows, designs={term.name: term.matrix(frame) for term in self.terms})
+
+    def offset(self, rows: Rows) -> Array:
+        return sum((rows.designs[term.name][:, 0] for term in self.offsets), np.zeros(len(rows)))
+
+    def predictive(self, rows: Rows, draws: Draws) -> Predictive:
+        variance: Any = sum(group.unseen_variance(rows, draws) for group in self.groups)
+        return Predictive(self.family, self.log_scale, rows.y[:, None], self.values(rows, draws), variance)
+
+    def reported(self, draws: Draws) -> dict[str, Array]:
+        """Draws of each term's parameters under their names, on the user's scale."""
+        return {name: values for term in self.terms for name, values in term.reported(draws).items()}
+
+    def centre(self, draws: Draws) -> Draws:
+        """One draw in the middle of all: their mean, or the median of a constant, which may have none."""
+        medians = {term.name: np.median(draws[term.name], keepdims=True) for term in self.constants}
+        return Draws({name: values.mean(axis=-1, keepdims=True) for name, values in draws.arrays.items()}) | medians

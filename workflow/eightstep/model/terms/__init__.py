@@ -1,0 +1,1 @@
+"""The kinds of term that add up to a parameter's linear predictor."""

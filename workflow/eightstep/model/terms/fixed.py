@@ -1,0 +1,63 @@
+"""The population coefficients of one parameter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from eightstep.arrays import Array
+from eightstep.model.centring import Centring
+from eightstep.model.design import Design
+from eightstep.model.family import Parameter
+from eightstep.model.formula import Terms
+from eightstep.model.priors import PriorChooser
+from eightstep.model.rows import Draws, Rows
+from eightstep.model.terms.term import PriorDraw, Term
+
+
+@dataclass(frozen=True)
+class Fixed(Term):
+    """Its draws are coefficients in the centred basis."""
+
+    written: Terms
+    design: Design
+    centring: Centring
+    kept: slice
+    """Of the design's columns. A parameter that has a constant needs no intercept."""
+    prior_targets: Array
+    """From its draws to what each prior is about."""
+
+    @classmethod
+    def learn(
+        cls, parameter: Parameter, written: Terms, frame: pd.DataFrame, people: Array, chooser: PriorChooser
+    ) -> "Fixed":
+        design = Design.learn(written, frame, people, chooser.blueprint.mask)
+        centring = Centring.learn(design, design.matrix(frame), people, chooser.blueprint.lineage, chooser.by_cell)
+        priors, targets = chooser.coefficients(parameter, design, centring)
+        kept = slice(int(bool(parameter.default)), None)
+        name = f"coefficients of {parameter.name}"
+        return cls(name, parameter, priors[kept], written, design, centring, kept, targets[kept, kept])
+
+    @property
+    def columns(self) -> list[str]:
+        return self.written.columns
+
+    def matrix(self, frame: pd.DataFrame) -> Array:
+        return self.centring.apply(self.design.matrix(frame))[:, self.kept]
+
+    def can_compute(self, frame: pd.DataFrame, changed: set[str]) -> Array:
+        return self.design.can_compute(frame, changed)
+
+    def contribution(self, rows: Rows, draws: Draws) -> Array:
+        return rows.designs[self.name] @ draws[self.name]
+
+    def reported(self, draws: Draws) -> dict[str, Array]:
+        values = self.centring.to_reported[self.kept, self.kept] @ draws[self.name]
+        return {prior.parameter: row for prior, row in zip(self.priors, values, strict=True)}
+
+    def prior_log_densities(self, draws: Draws) -> list[Array]:
+        targets = self.prior_targets @ draws[self.name]
+        return [prior.distribution.log_density(row) for prior, row in zip(self.priors, targets, strict=True)]
+
+    def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
+        return {self.name: np.linalg.solve(self.prior_targets, [draw(prior) for prior in self.priors])}

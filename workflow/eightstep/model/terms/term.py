@@ -1,0 +1,52 @@
+"""What every kind of term can do. It holds all that it learned from the training rows, priors included."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from eightstep.arrays import Array
+from eightstep.model.family import Parameter
+from eightstep.model.priors import Prior
+from eightstep.model.rows import Draws, Rows
+
+type PriorDraw = Callable[[Prior], Array]
+
+
+@dataclass(frozen=True)
+class Term(ABC):
+    """The defaults are those of a term without columns or parameters."""
+
+    name: str
+    """Under which its design stands in Rows, and its draws in Draws."""
+    parameter: Parameter
+    priors: list[Prior]
+
+    @abstractmethod
+    def contribution(self, rows: Rows, draws: Draws) -> Array:
+        """To the linear predictor. It broadcasts to rows × draws."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that its design is made from."""
+        return []
+
+    def matrix(self, frame: pd.DataFrame) -> Array:
+        return np.empty((len(frame), 0))
+
+    def can_compute(self, frame: pd.DataFrame, changed: set[str]) -> Array:
+        """Which rows still have a design after these columns were changed."""
+        return np.ones(len(frame), bool)
+
+    def reported(self, draws: Draws) -> dict[str, Array]:
+        """Draws of each parameter under its name, on the user's scale."""
+        return {}
+
+    def prior_log_densities(self, draws: Draws) -> list[Array]:
+        """One for each prior, up to constants."""
+        return []
+
+    def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
+        return {}

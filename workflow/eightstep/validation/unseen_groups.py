@@ -1,0 +1,62 @@
+"""The joint density of held-out rows, integrated over the effects of groups that the fit never saw.
+
+Drawing those effects from their prior fails for a group with many rows, since few draws land near its data.
+So for each posterior draw they are importance-sampled around their conditional mode.
+"""
+
+import numpy as np
+
+from eightstep.arrays import Array
+from eightstep.model.model import Model
+from eightstep.model.predictive import Predictive
+from eightstep.model.rows import Draws, Rows
+
+MOST_STEPS = 30
+
+
+def integrated_log_density(model: Model, rows: Rows, known: Rows, draws: Draws, rng: np.random.Generator) -> Array:
+    """One value per draw used. `known` is `rows` with the unseen groups' indices at -1."""
+    unseen = {name: np.unique(members[known.members[name] < 0]) for name, members in rows.members.items()}
+    effects = sum(len(unseen[group.name]) * group.size for group in model.groups)
+    draws = draws.thinned(int(np.clip(4e6 / (len(rows) * effects), 100, 1000)))
+    loadings = _loadings(model, rows, unseen, draws)
+    base, family = model.predictive(known, draws), model.family
+
+    def given(z: Array) -> Predictive:
+        return base.moved((loadings @ z[:, :, None])[:, :, 0].T)
+
+    def log_joint(z: Array) -> Array:
+        return given(z).log_density().sum(axis=0) - (z**2).sum(axis=1) / 2
+
+    mode = np.zeros((len(draws), effects))
+    for _ in range(MOST_STEPS):
+        slope, weights = (values.T for values in given(mode).derivatives())
+        precision = loadings.swapaxes(1, 2) @ (weights[:, :, None] * loadings) + np.eye(effects)
+        gradient = (slope[:, None, :] @ loadings)[:, 0] - mode
+        step = np.linalg.solve(precision, gradient[:, :, None])[:, :, 0]
+        # A full step can overshoot by far under a log link.
+        mode += step if family.is_normal else step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        if family.is_normal or (gradient * step).sum(axis=1).max() < 0.05:
+            break
+    if family.is_normal:  # The integrand is exactly normal.
+        return log_joint(mode) - np.linalg.slogdet(precision)[1] / 2
+
+    root = np.linalg.cholesky(precision)
+    log_height = np.log(np.einsum("sii->si", root)).sum(axis=1)
+    offsets = np.linalg.solve(root.swapaxes(1, 2), rng.standard_normal((len(draws), effects, 2))).transpose(2, 0, 1)
+    # One point in five comes from the prior, which bounds the weights where the tails are heavier than normal.
+    points = [*(mode + offsets), *(mode - offsets), rng.standard_normal(mode.shape)]
+    log_weights = []
+    for z in points:
+        near_mode = log_height - (((z - mode)[:, None, :] @ root)[:, 0] ** 2).sum(axis=1) / 2
+        log_weights.append(log_joint(z) - np.logaddexp(np.log(0.8) + near_mode, np.log(0.2) - (z**2).sum(axis=1) / 2))
+    return np.logaddexp.reduce(log_weights) - np.log(len(points))
+
+
+def _loadings(model: Model, rows: Rows, unseen: dict[str, Array], draws: Draws) -> Array:
+    """Draws × rows × effects: how each row's eta responds to each standardised unseen effect."""
+    blocks = []
+    for group in model.groups:
+        response = rows.designs[group.name] @ np.moveaxis(draws[group.factor_name], -1, 0)
+        blocks += [response * (rows.members[group.name] == own)[:, None] for own in unseen[group.name]]
+    return np.concatenate(blocks, axis=2)
