@@ -19,16 +19,9 @@ rule all:
         everything,
 
 
-include: "workflow/rules/prepare.smk"
-include: "workflow/rules/1_question.smk"
-include: "workflow/rules/2_model.smk"
-include: "workflow/rules/3_prior_check.smk"
-include: "workflow/rules/4_fit.smk"
-include: "workflow/rules/5_diagnostics.smk"
-include: "workflow/rules/6_posterior.smk"
-include: "workflow/rules/7_predictive_check.smk"
-include: "workflow/rules/8_compare.smk"
-include: "workflow/rules/report.smk"
+include: "workflow/rules/steps.smk"
+include: "workflow/rules/on_demand.smk"
+include: "workflow/rules/tasks.smk"
 
 
 flow.take_folder()

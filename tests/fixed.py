@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from eightstep.answers.effects import Averager
-from eightstep.answers.scenarios import Scenarios
 
 
 def draws_near(job, eta):
@@ -20,8 +19,8 @@ def draws_near(job, eta):
 
 def answers(job, draws):
     """By question and scale."""
-    questions = job.prepared.asked.questions
-    averager = Averager(Scenarios(job.model, job.frame), job.rows, len(questions))
+    questions = job.asked.questions
+    averager = Averager(job.scenarios, job.rows, len(questions))
     return {
         (question.label, scale): values
         for question in questions

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,14 +16,15 @@ import yaml
 from eightstep.config_file import merged, validate
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import save
-from eightstep.steps.dispatch import TASKS
+from eightstep.steps.dispatch import STEPS
 from eightstep.steps.job import Job
-from eightstep.steps.pages import CHECKING_TASKS
 from eightstep.steps.prepare import prepare
+from eightstep.tasks import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "config" / "data"
 REFERENCE = Path(__file__).parent / "reference"
+CHECKING_TASKS = [name for name, task in TASKS.items() if task.has_findings and task.each and not task.only]
 
 
 def reference(name):
@@ -48,27 +50,39 @@ def _config_for(folder, table, formulas, config):
 
 
 class _LazyJob(Job):
+    """Runs each job when its result is first asked for."""
+
     def _load(self, task, name):
-        if not (path := self.layout.record(task, name)).exists():
-            save(path, self.plan["keys"][task][name], TASKS[task](self.of(name)))
+        if not (path := self._layout.record(task, name)).exists():
+            job = _LazyJob(TASKS[task], name, 1, self._layout, self._plan)
+            save(path, self._plan["keys"][task][name], STEPS[task](job))
         return super()._load(task, name)
 
 
-class Analysis:
-    """Runs each step when its result is first asked for."""
+class _Onlooker(_LazyJob):
+    """A test may see everything. The jobs that it sets off may not."""
 
+    def _require(self, is_declared, what):
+        pass
+
+
+class Analysis:
     def __init__(self, folder, table, *formulas, **config):
         self.config, self.results = validate(_config_for(folder, table, formulas, config)), folder / "results"
         layout = Layout(self.results)
         prepare(layout, self.config, folder, is_example=False)
-        self.job = _LazyJob(layout, self.config.primary_model, 1, json.loads(layout.plan.read_text()))
+        self.plan = json.loads(layout.plan.read_text())
+        self.job = _Onlooker(TASKS["fit_model"], self.config.primary_model, 1, layout, self.plan)
 
     def of(self, model=None):
-        return self.job.of(model or self.job.name)
+        return replace(self.job, name=model or self.job.name)
+
+    def file(self, file, model=None):
+        return self.results / "models" / self.of(model).name / file
 
     def _table(self, task, file, model):
         self.of(model).result(task)
-        return pd.read_csv(self.of(model).file(file))
+        return pd.read_csv(self.file(file, model))
 
     def summary(self, model=None):
         return self.of(model).fit.summary.set_index("parameter")
@@ -81,22 +95,22 @@ class Analysis:
         return self._table("predict_rows", "predictions.csv", model)
 
     def comparison(self, criterion="loo"):
-        table = self.job.shared("compare_models").table
+        table = self.job.result("compare_models").table
         return table[table["criterion"] == criterion].set_index("model")
 
     def findings(self, model=None, tasks=CHECKING_TASKS):
         results = [self.of(model).result(task) for task in tasks]
         found = [finding for result in results if result for finding in result.findings]
         if tasks is CHECKING_TASKS:
-            found += self.job.shared("describe_data").findings
-            found += self.job.shared("compare_models").findings.get(self.of(model).name, [])
+            found += self.job.result("describe_data").findings
+            found += self.job.result("compare_models").findings.get(self.of(model).name, [])
         return found
 
     def warnings(self, model=None, tasks=CHECKING_TASKS):
         return {finding.check: finding for finding in self.findings(model, tasks) if finding.status != "pass"}
 
     def report(self):
-        self.job.shared("write_report")
+        self.job.result("write_report")
         return (self.results / "report.html").read_text()
 
 

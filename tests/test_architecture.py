@@ -21,6 +21,7 @@ LAYERS = [
     "model",
     "data",
     "runtime config_file",
+    "tasks",
     "config",
     "errors limits arrays wording __init__",
 ]

@@ -138,7 +138,7 @@ def test_3_writing_one_default_prior_out_changes_nothing(analyse, rng, family):
 
 def predicted(analysis, draws):
     job = analysis.job
-    return predict(job.model, job.shared("new_rows")[1], job.frame, draws, seed=1)["mean"].to_numpy()
+    return predict(job.model, job.read("new_rows")[1], job.frame, draws, seed=1)["mean"].to_numpy()
 
 
 @every_family
@@ -169,10 +169,10 @@ def test_5_a_difference_is_that_of_two_tables_edited_by_hand(analyse, rng, famil
     settings = {"data": {"derive": DERIVE}, "contrasts": CONTRASTS, "focus": ["x", "w", "arm"]}
     job = analyse(table, model, **settings).job
     draws, edited = draws_near(job, wavy(table)), []
-    for question in job.prepared.asked.questions:
+    for question in job.asked.questions:
         rows = table
         for name, level in question.within.items():
-            rows = rows[job.frame.loc[rows.index + 2, name].to_numpy() == level]
+            rows = rows[job.variables.loc[rows.index, name].to_numpy() == level]
         own = rows[question.predictor]
         ends = (own, 2 * own) if question.doubles else (own, own + question.step) if question.step else None
         edited += [
@@ -181,7 +181,7 @@ def test_5_a_difference_is_that_of_two_tables_edited_by_hand(analyse, rng, famil
     by_hand = analyse(table, model, **settings, predict=pd.concat(edited))
     totals = [part.sum() for part in np.split(predicted(by_hand, draws), np.cumsum([len(rows) for rows in edited]))]
     found = answers(job, draws)
-    for place, question in enumerate(job.prepared.asked.questions):
+    for place, question in enumerate(job.asked.questions):
         people = edited[2 * place]["n"].sum() if FAMILIES[family].needs_trials else len(edited[2 * place])
         expected = (totals[2 * place + 1] - totals[2 * place]) / people
         assert found[question.label, "difference"].mean() == pytest.approx(expected, abs=1e-9), question.label
@@ -223,7 +223,9 @@ def test_7_a_setting_that_can_change_nothing_is_named(analyse, rng, family):
     idle |= {"spread": {"models": {"a": {"spread": "x"}}}} if "sigma" not in own.links else {}
     for key, change in idle.items():
         try:
-            findings = analyse(table, **merged({"models": {"a": model_of(family)}}, change)).job.analysis.findings
+            findings = (
+                analyse(table, **merged({"models": {"a": model_of(family)}}, change)).job.read("reading").findings
+            )
         except UserError as error:
             assert key in str(error)
         else:
@@ -256,6 +258,6 @@ def test_7_every_row_is_used_or_counted(analyse, rng, family):
     refused = (table["w"] <= 2) | (table["site"] == "s")
     incomplete = ~refused & table[["x", "y", "w", "site"]].isna().any(axis=1)
     empty = ~refused & ~incomplete & (table["n"] == 0)
-    found = job.analysis.selection
+    found = job.read("reading").selection
     assert (found.filtered_out, found.incomplete, found.no_trials) == (refused.sum(), incomplete.sum(), empty.sum())
-    assert list(job.frame.index - 2) == list(table.index[~(refused | incomplete | empty)])
+    assert list(job.table(job.read("row_numbers")).index - 2) == list(table.index[~(refused | incomplete | empty)])

@@ -34,7 +34,7 @@ def shared(analyse, monkeypatch):
     def text_of(*arguments, **config):
         analysis = analyse(*arguments, sampler=QUICK, **config)
         analysis.report()
-        analysis.job.shared("write_sensitivity")
+        analysis.job.result("write_sensitivity")
         paths = [path for path in analysis.results.rglob("*.*") if path.suffix in (".csv", ".json", ".txt", ".html")]
         texts = [path.read_text() for path in paths if path.name not in PRIVATE_FILES and "work" not in path.parts[-3:]]
         return re.sub(r'base64,[^"]*|"levels": "[^"]*|\.\d+', "", "\n".join(texts + drawn))
@@ -85,7 +85,7 @@ def test_the_private_files_keep_the_labels(analyse, table):
     assert set(analysis.job.result("summarise_posterior").groups["group"]) == set(table["g"])
     assert list(analysis.predictions("b")["g"]) == ["P9000Z", "P9001Z"]
     analysis.of("b").result("store_posterior")
-    assert b"g[P9001Z]" in analysis.of("b").file("posterior.nc").read_bytes()
+    assert b"g[P9001Z]" in analysis.file("posterior.nc", "b").read_bytes()
 
 
 def test_a_hidden_number_is_not_given_away_by_its_neighbours(shared, table):

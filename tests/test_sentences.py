@@ -128,7 +128,7 @@ def test_advice_on_priors_suits_the_priors(analyse, rng):
 
 def test_sensitivity_with_nothing_to_vary_shows_no_shift(analyse, rng):
     analysis = analyse(sound(rng), "y ~ x", prior_alternatives={"same": {"nu": "exponential(1)"}})
-    analysis.job.shared("write_sensitivity")
+    analysis.job.result("write_sensitivity")
     page = (analysis.results / "sensitivity.html").read_text()
     assert ("nothing to vary for a" in page, "<table" in page) == (True, False)
     assert pd.read_csv(analysis.results / "sensitivity.csv").empty
@@ -137,7 +137,7 @@ def test_sensitivity_with_nothing_to_vary_shows_no_shift(analyse, rng):
 def test_the_comparison_refits_only_the_models_that_have_more_rows_and_says_so(analyse, rng):
     table = sound(rng).assign(z=np.where(np.arange(200) < 60, np.nan, rng.normal(size=200)))
     analysis, shared = analyse(table, "y ~ x", "y ~ x + z", focus="x"), table.dropna()
-    assert analysis.job.plan["refitted"] == ["a"]
+    assert analysis.plan["outline"]["refitted"] == ["a"]
     assert analysis.effects().at[0, "mean"] == pytest.approx(np.polyfit(table.x, table.y, 1)[0], abs=0.006)
     assert analysis.job.result("answer_shared")[0].mean == pytest.approx(
         np.polyfit(shared.x, shared.y, 1)[0], abs=0.006
@@ -165,7 +165,7 @@ def test_a_ratio_shifts_on_the_log_scale_and_keeps_few_digits(analyse, rng):
 def test_a_useless_predictor_gets_no_credit_for_trials_or_exposure(analyse, rng, family, terms):
     table = sound(rng).assign(n=rng.integers(5, 300, 200))
     analysis = analyse(table.assign(y=rng.binomial(table["n"], 0.2)), model_of(family, f"y ~ {terms}"))
-    assert analysis.job.shared("compare_models").accuracy["a"].r_squared == pytest.approx(0, abs=0.05)
+    assert analysis.job.result("compare_models").accuracy["a"].r_squared == pytest.approx(0, abs=0.05)
     assert re.search(r"(given|left by) the (trials|offset)", analysis.report())
 
 

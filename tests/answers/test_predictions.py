@@ -23,14 +23,14 @@ def test_intervals_equal_the_classical_ones_and_odd_rows_are_marked(analyse, rng
     assert list(found["extrapolated"]) == [False, False, True, False]
     assert list(found["note"].fillna("")) == ["", "x is missing", "extrapolation in x", ""]
     assert np.isnan(found.at[1, "mean"])
-    assert analysis.job.result("predict_rows")[0].status == "warn"
+    assert analysis.job.result("predict_rows").findings[0].status == "warn"
 
 
 def test_given_cells_come_back_as_they_were_written(analyse, rng):
     new = pd.DataFrame({"id": ["007", "", "1234567890123456789"], "x": ["1.50", "2", "3"]})
     analysis = analyse(sound(rng), "y ~ x", predict=new)
     analysis.predictions()
-    assert pd.read_csv(analysis.job.file("predictions.csv"), dtype=str).fillna("")[["id", "x"]].equals(new)
+    assert pd.read_csv(analysis.file("predictions.csv"), dtype=str).fillna("")[["id", "x"]].equals(new)
 
 
 def test_new_rows_are_derived_and_recoded_as_the_training_rows_were(analyse, rng):
@@ -38,7 +38,7 @@ def test_new_rows_are_derived_and_recoded_as_the_training_rows_were(analyse, rng
     data = {"derive": {"z": "scale(x)"}, "levels": {"code": {0: "old", 1: "new"}}}
     analysis = analyse(table, "y ~ z + code", "y ~ x + arm", data=data, predict=table.head(1))
     assert analysis.predictions("a")["mean"][0] == pytest.approx(analysis.predictions("b")["mean"][0], abs=0.01)
-    assert analysis.job.result("predict_rows")[0].status == "pass"
+    assert analysis.job.result("predict_rows").findings[0].status == "pass"
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_a_contrast_without_an_answer_is_refused_before_any_fit(analyse, table, 
 def test_a_scenario_never_leaves_the_domain_of_a_transformation(analyse, asked, table):
     assert asked("log(79.5 - age)", np.log(79.5 - table["age"])) == {"age 34 to 64": pytest.approx(np.log(15.5 / 45.5))}
     table["top"] = table["age"] + table["kg"] / 2
-    (question,) = analyse(table, "y ~ log(top - age)", focus="age").job.prepared.asked.overall("age")
+    (question,) = analyse(table, "y ~ log(top - age)", focus="age").job.asked.overall("age")
     assert question.context.impossible_rows == (table["top"] <= 64).sum() > 0
 
 

@@ -16,7 +16,7 @@ MODELS = {family: model_of(family) for family in FAMILIES} | {
 
 
 def calibration(job, model):
-    return judge_ranks(simulate_ranks(model, job.rows, job.prepared.candidate.sampler, 60), 60)[1]
+    return judge_ranks(simulate_ranks(model, job.rows, job.sampler, 60), 60)[1]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -38,6 +38,6 @@ def test_a_model_that_confuses_sd_and_variance_is_caught(analyse, rng):
     finding = calibration(job, replace(job.model, family=wrong))
     assert finding.status == "warn"
     assert "sigma" in finding.message
-    sampler = job.prepared.candidate.sampler
+    sampler = job.sampler
     assert recover(replace(job.model, family=wrong), job.rows, sampler).findings[0].status == "warn"
     assert recover(job.model, job.rows, sampler).findings[0].status == "pass"

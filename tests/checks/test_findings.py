@@ -85,7 +85,7 @@ def test_missing_rows_are_counted_by_column_and_warn_above_five_percent(analyse,
 
 
 def _first_step(analyse, table):
-    findings = analyse(table, "y ~ x", "y ~ arm").job.shared("describe_data").findings
+    findings = analyse(table, "y ~ x", "y ~ arm").job.result("describe_data").findings
     return {finding.check: finding for finding in findings if finding.status != "pass"}
 
 

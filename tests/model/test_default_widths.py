@@ -73,7 +73,7 @@ def test_nearly_collinear_predictors_are_not_shrunk(analyse, rng, family, groups
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_an_ordinary_model_keeps_its_priors(analyse, rng, family):
-    assert analyse(sound(rng, 100, family), model_of(family)).job.model.blueprint.widths == {}
+    assert analyse(sound(rng, 100, family), model_of(family)).job.model.widths == {}
 
 
 @pytest.mark.parametrize("outcome", [0, 1])
@@ -84,7 +84,7 @@ def test_a_separated_level_does_not_hold_back_a_skewed_predictor(analyse, rng, o
     analysis = analyse(table, model_of("bernoulli", "y ~ x + z + rare"))
     mean, sd = flat_posterior(table[~table["rare"]], lambda y, eta: y * eta - np.logaddexp(0, eta), rng)
     assert abs(analysis.summary().at["x", "mean"] - mean[1]) < 0.5 * sd[1]
-    assert outcome == 0 or set(analysis.job.model.blueprint.widths) <= {"Intercept", "x"}
+    assert outcome == 0 or set(analysis.job.model.widths) <= {"Intercept", "x"}
     assert "widened" in analysis.report()
 
 
@@ -94,15 +94,15 @@ def test_more_columns_than_rows_still_give_a_proper_fit(analyse, rng, family):
     formula = "y ~ " + " + ".join(table)
     analysis = analyse(table.assign(y=simulated(family, rng, table["x0"].to_numpy())), model_of(family, formula))
     assert not analysis.job.fit.failed
-    assert set(analysis.job.model.blueprint.widths) <= {"Intercept"}
+    assert set(analysis.job.model.widths) <= {"Intercept"}
 
 
 @pytest.mark.parametrize("family", ["gaussian", "bernoulli"])
 def test_a_model_with_widened_priors_is_calibrated(analyse, rng, family):
     table, eta = collinear(rng, 100)
     job = analyse(table.assign(y=simulated(family, rng, eta)), model_of(family, "y ~ x + z")).job
-    assert job.model.blueprint.widths
-    finding = judge_ranks(simulate_ranks(job.model, job.rows, job.prepared.candidate.sampler, 60), 60)[1]
+    assert job.model.widths
+    finding = judge_ranks(simulate_ranks(job.model, job.rows, job.sampler, 60), 60)[1]
     assert finding.status == "pass", finding.message
 
 

@@ -46,7 +46,7 @@ def test_rows_with_a_high_pareto_k_are_refitted_exactly(analyse, rng):
     assert scores.elpd[3:] == pytest.approx([value for value, _ in expected[3:]], abs=0.03)
     assert analysis.comparison("kfold").empty
     errors = y - np.concatenate([mean for _, mean in expected])
-    accuracy = analysis.job.shared("compare_models").accuracy["a"]
+    accuracy = analysis.job.result("compare_models").accuracy["a"]
     assert accuracy.rmse == pytest.approx(np.sqrt(np.mean(errors**2)), rel=0.02)
     assert accuracy.r_squared == pytest.approx(1 - np.mean(errors**2) / y.var(), abs=0.02)
 
@@ -54,7 +54,7 @@ def test_rows_with_a_high_pareto_k_are_refitted_exactly(analyse, rng):
 def test_many_such_rows_bring_ten_folds_for_all_candidates(analyse, rng):
     table, covariance, y = with_lone_levels(rng, 30)
     analysis = analyse(table, "y ~ x + kind", "y ~ x", priors=PRIORS, sampler={"draws": 6000})
-    assert analysis.job.shared("compare_models").criterion == "kfold"
+    assert analysis.job.result("compare_models").criterion == "kfold"
     folds = fold_of_units(80, analysis.config.sampler.seed)
     for name, own in {"a": covariance, "b": covariance_of(table, ["x"])}.items():
         expected = [exact(own, y, row, folds == folds[row])[0] for row in np.eye(80) > 0]

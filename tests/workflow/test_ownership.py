@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from eightstep.config_file import read_yaml
+from eightstep.config_file import merged, read_yaml
 from eightstep.errors import UserError
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.ledger import Entry, Ledger, replacing, writing_as
 from eightstep.runtime.records import load, save, stored_key
 from eightstep.runtime.surroundings import slurm_profile
 from eightstep.runtime.unlisted import recognise
-from eightstep.steps.plan import MODULE_OF
+from eightstep.tasks import TASKS
 from harness import ROOT
 from tables import sound
 
@@ -194,7 +194,9 @@ def test_nothing_in_a_colleagues_folder_runs_or_reaches_outside(copied, finished
         path.write_bytes(path.read_bytes()[:192] + pickle.dumps(Opens(ran)))
         os.utime(path, (4e9, 4e9))
     plan = json.loads(layout.plan.read_text())
-    layout.plan.write_text(json.dumps(plan | {"programs": dict.fromkeys("ab", str(outside / "program"))}))
+    layout.plan.write_text(
+        json.dumps(merged(plan, {"outline": {"programs": dict.fromkeys("ab", str(outside / "program"))}}))
+    )
     for file in ("../../outside/notes.txt", str(outside / "notes.txt"), "work/link/notes.txt"):
         layout.ledger.add(replace(Entry(file).holding(outside / "notes.txt"), task="gone"))
     for link in (".report.html.partial", ".eightstep/due"):
@@ -265,7 +267,7 @@ def test_the_folders_own_slurm_profile_may_hold_only_settings(tmp_path, monkeypa
 
 
 def test_every_tasks_files_are_recognised_without_a_ledger(tmp_path):
-    for file in (files := {"work/plan.json", *(f"logs/{task}/a.log" for task in MODULE_OF)}):
+    for file in (files := {"work/plan.json", *(f"logs/{task}/a.log" for task in TASKS)}):
         (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / file).write_text('"inputs_key"')
     assert {entry.file for entry in recognise(Ledger(tmp_path))} == files

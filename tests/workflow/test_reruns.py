@@ -1,4 +1,7 @@
-"""What each kind of change redoes, in a folder as it was left and in a copy that lacks .snakemake."""
+"""That real runs redo what the plan says, in a folder as it was left and in a copy that lacks .snakemake.
+
+steps/test_plan.py has what each kind of change makes due.
+"""
 
 import os
 import shutil
@@ -20,14 +23,17 @@ def finished(once):
     return once("reruns", lambda folder: folder.write(TABLE, "y ~ x", "y ~ x + arm").run())
 
 
-@pytest.fixture(params=["in place", "copied"])
+@pytest.fixture
 def folder(request, finished, tmp_path):
-    if request.param == "in place":  # Snakemake's own records name only relative paths.
+    if getattr(request, "param", "in place") == "in place":  # Snakemake's own records name only relative paths.
         return finished.copy(tmp_path / "folder")
     copy = finished.copy(tmp_path / "folder", without=[".snakemake"])
     for age, path in enumerate(sorted(copy.path.rglob("*"))):
         os.utime(path, (1e9 + 7919 * age % 1000,) * 2)
     return copy
+
+
+also_copied = pytest.mark.parametrize("folder", ["in place", "copied"], indirect=True)
 
 
 @pytest.fixture
@@ -56,19 +62,14 @@ def assert_as_if_new(folder, tmp_path):
     assert folder.report == fresh.report
 
 
+@also_copied
 def test_nothing_changed_or_only_the_tables_date(folder):
     assert folder.rerun() == set()
     (folder.path / "table.csv").touch()
     assert folder.rerun() == set()
 
 
-def test_the_same_values_in_another_file(folder):
-    TABLE.assign(unused=1).to_csv(folder.path / "copy.csv", index=False, sep=";")
-    folder.change(data={"path": "copy.csv"})
-    assert fits(folder.rerun()) == set()
-    assert "copy.csv" in folder.report
-
-
+@also_copied
 def test_new_content_with_an_older_date(folder, tmp_path):
     TABLE.assign(y=TABLE["y"][::-1].to_numpy()).to_csv(folder.path / "table.csv", index=False)
     os.utime(folder.path / "table.csv", (1, 1))
@@ -76,19 +77,11 @@ def test_new_content_with_an_older_date(folder, tmp_path):
     assert_as_if_new(folder, tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("models", "refitted"),
-    [
-        ({"b": "y ~ x * arm"}, {"b"}),
-        ({"b": {"formula": "y ~ x + arm", "priors": {"coefficients": "normal(0, 0.1)"}}}, {"b"}),
-        ({"c": "y ~ arm"}, {"c"}),
-    ],
-    ids=["formula", "priors", "added"],
-)
-def test_one_model_changes(folder, tmp_path, models, refitted):
-    folder.change(models=models)
+@also_copied
+def test_one_model_changes(folder, tmp_path):
+    folder.change(models={"b": "y ~ x * arm"})
     jobs = folder.rerun()
-    assert fits(jobs) == {job.partition("/")[2] for job in jobs if "/" in job and "compile" not in job} == refitted
+    assert fits(jobs) == {job.partition("/")[2] for job in jobs if "/" in job and "compile" not in job} == {"b"}
     assert jobs >= COLLECTING
     assert_as_if_new(folder, tmp_path)
 
@@ -119,6 +112,7 @@ def test_the_title_and_units(folder, tmp_path):
     assert_as_if_new(folder, tmp_path)
 
 
+@also_copied
 def test_questions_and_rows_to_predict_need_no_refit(folder, tmp_path):
     TABLE.head(3).to_csv(folder.path / "new.csv")
     folder.change(predict="new.csv", primary="b", contrasts={"two": {"of": "x", "from": 0, "to": 2}})
@@ -134,6 +128,7 @@ def test_a_partial_run_leaves_no_result_of_the_old_model(folder):
     assert not any((folder.results / name).exists() for name in ("comparison.csv", "report.html"))
 
 
+@also_copied
 def test_a_deleted_result_comes_back(folder, finished):
     for name in ("report.html", "models/a/summary.csv"):
         (folder.results / name).unlink()

@@ -26,29 +26,19 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.ledger import Entry, is_result
 from eightstep.runtime.locations import BUNDLE, EXAMPLE_CONFIG
 from eightstep.runtime.lock import hold_lock
-from eightstep.runtime.outputs import declared_outputs, expanded
+from eightstep.runtime.outputs import files_of
 from eightstep.runtime.ownership import EXAMPLE, Ownership, known_as, note
 from eightstep.runtime.progress import say
 from eightstep.runtime.records import is_made, planned_key, signed_plan, stored_key
-from eightstep.runtime.resources import Size
 from eightstep.runtime.terminal import TOLD, Failures, plain_errors
 from eightstep.runtime.workers import run_in_worker, start_server
 from eightstep.steps.pruning import prune
+from eightstep.tasks import TASKS
+from eightstep.tasks.outline import Outline, calibration_batches
+from eightstep.tasks.resources import Size
+from eightstep.tasks.task import Task
 
-_ON_DEMAND = {"write_calibration", "write_sensitivity", "export_draws"}
-"""A file where their results go is in the way only of a run that asks for them."""
 _ONLY_LOOKS = re.compile(r"-[a-zA-Z]*[nlSD][a-zA-Z]*|--(dry-?run|\w*dag|\w+graph|lint|list.*|.*summary|report(=.*)?)")
-_MILESTONES = {
-    "prepare": "Read the table and checked the config.",
-    "simulate_ranks": "Fitted the simulated tables of batch {}.",
-    "fit_model": "Fitted {}.",
-    "check_predictions": "Checked the predictions of {}.",
-    "refit_alternatives": "Refitted {} under its alternatives.",
-    "fit_shared": "Fitted {} to the rows that all candidates share.",
-    "export_draws": "Wrote the file for ArviZ of {}.",
-    "cross_validate": "Cross-validated {}.",
-    "compare_models": "Compared the models.",
-}
 
 
 def only_looks() -> bool:
@@ -92,7 +82,6 @@ class Flow:
         self._earlier_rules = {rule.name for rule in workflow.rules}
         self._plan: tuple[object, dict[str, Any]] = (None, {})
         self._entries: tuple[object, list[Entry]] = (None, [])
-        self._outputs: dict[str, list[str]] = {}
         self._failures = Failures(f"{self.layout.root}/logs/", self._spawns_jobs, not workflow.is_main_process)
         if not workflow.output_settings.verbose:
             logger.addFilter(self._failures)
@@ -136,14 +125,20 @@ class Flow:
         rules = [rule for rule in self.workflow.rules if rule.name not in self._earlier_rules and rule.log]
         for rule in rules:
             slurm.keep_names_as_text(rule)
+            if task := TASKS.get(rule.params.get("task")):
+                rule.docstring = task.summary
         if not self.workflow.is_main_process:
             return
-        self._outputs = declared_outputs(self.layout, rules)
-        unasked = _ON_DEMAND | (set() if self.config.predict else {"predict_rows"})
+        # A file where the others' results go is in the way only of a run that asks for them.
+        asked = [
+            name
+            for name, own in TASKS.items()
+            if not own.on_demand and (self.config.predict or own.only != "predicted")
+        ]
         with plain_errors(lambda: say(f"Nothing was run. Any results in {self.layout.root} are from an earlier run.")):
             folder, is_real = self._folder, not only_looks()
             folder.check_owner()
-            outputs = {file for task in self._outputs.keys() - unasked for file in self._files_of(task)}
+            outputs = {file for name in ["prepare", *asked] for file in self._files_of(name)}
             folder.check_inputs([*self._sources, *files_read(self.config, self.base)], outputs)
             is_prepared = self.is_current("prepare")
             folder.check_way(outputs, quick=is_prepared)
@@ -159,13 +154,13 @@ class Flow:
     def _files_of(self, task: str) -> set[str]:
         names = {"", *self.config.models}
         earlier = {e.home for e in self._folder.entries.values() if e.task == task and e.name in names}
-        return earlier | expanded(self.layout, self._outputs.get(task, []), self.config.models)
+        return earlier | files_of(self.layout, task, self.config.models)
 
-    def check_way(self, task: str) -> None:
+    def check_way(self, task: Task) -> None:
         """When a run turns out to need a task."""
-        if task in _ON_DEMAND and self.workflow.is_main_process:
+        if task.on_demand and self.workflow.is_main_process:
             with plain_errors():
-                Ownership(self.layout, self._folder.claimant).check_way(self._files_of(task))
+                Ownership(self.layout, self._folder.claimant).check_way(self._files_of(task.name))
 
     @property
     def inputs(self) -> list[Path]:
@@ -179,25 +174,22 @@ class Flow:
         return self._plan[1]
 
     @property
-    def finished_plan(self) -> dict[str, Any]:
+    def outline(self) -> Outline:
+        if self.is_preview:
+            models, batches = list(self.config.models), len(calibration_batches(self.config.calibration.simulations))
+            return Outline(dict.fromkeys(models, "Stan"), batches, models if self.config.predict else [], [], [])
         with plain_errors():
             if not self.plan:
                 raise UserError(
                     f"{self.layout.plan} was not signed with the secret in this machine's cache. "
                     "Every node must see the same cache: set EIGHTSTEP_CACHE to a shared folder."
                 )
-        return self.plan
+        return Outline(**self.plan["outline"])
 
     @property
     def is_preview(self) -> bool:
         """A dry run or --dag before any real run. It shows every step, not only the checkpoint."""
         return not self.plan and (self.workflow.dryrun or self.workflow.executor_plugin is None)
-
-    @property
-    def provisional_plan(self) -> dict[str, Any]:
-        models = self.config.models
-        predicted = list(models) if self.config.predict else []
-        return {"programs": dict.fromkeys(models, "Stan"), "predicted": predicted, "refitted": [], "asked_again": []}
 
     @cached_property
     def _inputs_key(self) -> str:
@@ -227,7 +219,8 @@ class Flow:
         entries = self._made_by(task, name) if self.is_current(task, name) else []
         return sorted(entry.file for entry in entries if is_result(entry.file) and entry.file.endswith(".png"))
 
-    def size(self, model: str) -> Size:
+    def size(self, wildcards: Any) -> Size:
+        model = wildcards.get("model", self.config.primary_model)
         return Size(**self.plan.get("sizes", {}).get(model, {}))
 
     def start(self) -> None:
@@ -255,8 +248,8 @@ class Flow:
         except UserError as error:
             self._failures.tell(f"{name + ': ' if name else ''}{error}")
             raise WorkflowError(TOLD) from None
-        if task in _MILESTONES:
-            say(_MILESTONES[task].format(name))
+        if milestone := "Read the table and checked the config." if source else TASKS[task].milestone:
+            say(milestone.format(name))
 
     def report_success(self) -> None:
         if self.layout.report.exists():

@@ -7,6 +7,7 @@ from eightstep.answers.question import Question
 from eightstep.model.family import MU
 from eightstep.model.model import Model
 from eightstep.model.regression import CENTRED_INTERCEPT
+from eightstep.model.response import Response
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Units:
     def label(self, column: str) -> str:
         return with_unit(column, self.of(column))
 
-    def outcome(self, model: Model) -> str:
+    def outcome(self, model: Model | Response) -> str:
         """What a mean of the outcome is."""
         if model.event is not None:
             return f"share with {model.outcome} = {model.event}"

@@ -1,11 +1,9 @@
 from eightstep.config import NAME_PATTERN
 from eightstep.flow import Flow
 from eightstep.runtime.layout import Layout
-from eightstep.runtime.resources import calibration_batches
+from eightstep.tasks import CHOSEN, TASKS
 
 flow = Flow(workflow, config)
-MODELS = list(flow.config.models)
-BATCHES = range(len(calibration_batches(flow.config.calibration.simulations)))
 # Snakemake itself adds a module's prefix to these paths.
 RESULTS = Layout(Path("results"))
 
@@ -23,64 +21,16 @@ def log_of(task, name=""):
     return str(RESULTS.log(task, name))
 
 
-def model_file(file):
-    return str(RESULTS.model_file("{model}", file))
-
-
-def for_all(*patterns, models=MODELS):
-    return expand(patterns, model=models)
-
-
-def records(*tasks):
-    return for_all(*(record(task, "{model}") for task in tasks))
-
-
-def figures(task, models=("",)):
-    """For a target. No rule has figures as its output, as Snakemake would delete their folder with all that it holds."""
-
-    def inputs(wildcards):
-        plan()
-        files = [(model, file) for model in models for file in flow.pictures(task, model)]
-        return [*(record(task, model) for model in models), *(reported_figure(*it) for it in files)]
-
-    return inputs
-
-
-def reported_figure(model, file):
-    return report(
-        str(RESULTS.root / file),
-        category=Path(file).parts[1].replace("_", " "),
-        labels={"model": model or "all", "figure": Path(file).stem},
-    )
-
-
-def reported_table(file, step):
-    labels = {"model": "{model}", "figure": file}
-    return report(model_file(file), category=step.replace("_", " "), labels=labels)
-
-
-def plan():
+def outline():
     """Waits for the checkpoint, except in a cluster job, which only starts after it."""
-    if flow.is_preview:
-        return flow.provisional_plan
-    if workflow.is_main_process:
+    if workflow.is_main_process and not flow.is_preview:
         checkpoints.prepare.get()
-    return flow.finished_plan
+    return flow.outline
 
 
 def due(task, name=""):
-    return ancient(str(RESULTS.due)) if flow.is_current(task, name) else str(RESULTS.due)
-
-
-def when_changed(task):
     """The input that reruns a job if, and only if, its fingerprint has changed."""
-
-    def inputs(wildcards):
-        flow.check_way(task)
-        plan()
-        return [ancient(str(RESULTS.plan)), due(task, "/".join(wildcards))]
-
-    return inputs
+    return ancient(str(RESULTS.due)) if flow.is_current(task, name) else str(RESULTS.due)
 
 
 def sources(wildcards):
@@ -90,59 +40,69 @@ def sources(wildcards):
     return [due("prepare"), *(local(str(path)) for path in flow.inputs)]
 
 
-def program(wildcards):
-    """Not ancient: Snakemake skips its own checks of all jobs downstream of one that is due."""
-    return record("compile_program", plan()["programs"][wildcards.model])
+def inputs_of(task):
+    """The records are not ancient: Snakemake skips its own checks of all jobs downstream of one that is due."""
+
+    def inputs(wildcards):
+        flow.check_way(task)
+        name = "/".join(wildcards)
+        jobs = outline().needed(task.name, name) + [(other, name) for other in task.after]
+        records = [path for job in jobs for path in if_chosen(*job)]
+        return [ancient(str(RESULTS.plan)), due(task.name, name), *dict.fromkeys(records)]
+
+    return inputs
 
 
-def planned(task, models):
-    """The task's records for those models that the plan lists under this name."""
-    return lambda wildcards: for_all(record(task, "{model}"), models=plan()[models])
+def if_chosen(task, name):
+    if not (checkpoint := TASKS[task].chosen_by):
+        return [record(task, name)]
+    if flow.is_preview:
+        return [record(checkpoint)]
+    if workflow.is_main_process:
+        getattr(checkpoints, checkpoint).get()
+    chosen = (flow.layout.root / CHOSEN).read_text().splitlines()
+    return [record(task, name)] * (name in chosen)
 
 
-def compared_fit(wildcards):
-    is_refitted = wildcards.model in plan()["refitted"]
-    return record("fit_shared" if is_refitted else "fit_model", wildcards.model)
+def outputs_of(task):
+    """Figures are left out: Snakemake would demand each one, or else delete their folder with all that it holds."""
+    model = task.each or "all"
+    shown = [reported(file, task.category, model, Path(file).name) for file in task.shows]
+    return [record(task.name, task.each), *shown, *(f"results/{file}" for file in task.writes)]
+
+
+def reported(file, category, model, label):
+    return report(f"results/{file}", category=category, labels={"model": model, "figure": label})
+
+
+def reported_figure(file):
+    _, folder, *model, _ = Path(file).parts
+    return reported(file, folder.replace("_", " "), "".join(model) or "all", Path(file).stem)
+
+
+def results_of(*tasks):
+    """For a target: all that these tasks write. A job is due if any file that it wrote is gone."""
+
+    def inputs(wildcards):
+        for task, name in ((task, name) for task in tasks for name in outline().names(task)):
+            yield record(task, name)
+            yield from map(reported_figure, flow.pictures(task, name))
+
+    return lambda wildcards: list(inputs(wildcards))
+
+
+everything = results_of(
+    "verdict", *(task.name for task in TASKS.values() if task.files and not task.on_demand)
+)
 
 
 def threads_for(task):
-    return lambda wildcards: flow.size(wildcards.model).threads(task)
+    return lambda wildcards: task.work.threads(flow.size(wildcards))
 
 
 def memory_for(task):
-    return lambda wildcards, attempt: flow.size(
-        wildcards.get("model", flow.config.primary_model)
-    ).megabytes(task, attempt)
+    return lambda wildcards, attempt: task.work.megabytes(flow.size(wildcards), attempt)
 
 
 def minutes_for(task):
-    return lambda wildcards, attempt: flow.size(wildcards.model).minutes(task, attempt)
-
-
-def cross_validations(wildcards):
-    plan()
-    if flow.is_preview:
-        return record("choose_validation")
-    if workflow.is_main_process:
-        checkpoints.choose_validation.get()
-    chosen = flow.layout.work.joinpath("cross_validated.txt").read_text().splitlines()
-    return for_all(record("cross_validate", "{model}"), models=[m for m in MODELS if m in chosen])
-
-
-def predictions(wildcards):
-    patterns = record("predict_rows", "{model}"), model_file("predictions.csv")
-    return for_all(*patterns, models=plan()["predicted"])
-
-
-def everything(wildcards):
-    """The verdict brings in every job that the report needs, and each is due if a file that it wrote is gone."""
-    steps = ["prior_check", "diagnostics", "posterior", "predictive_check"]
-    albums = [figures("draw_question"), figures("draw_comparison")]
-    albums += [figures(f"draw_{step}", MODELS) for step in steps]
-    return [
-        record("verdict"),
-        str(RESULTS.report),
-        *for_all(model_file("posterior.nc")),
-        *(file for album in albums for file in album(wildcards)),
-        *predictions(wildcards),
-    ]
+    return lambda wildcards, attempt: task.work.minutes(flow.size(wildcards), attempt)

@@ -43,7 +43,7 @@ def possible_rows(scenarios: Scenarios, question: Question, pair: list[pd.DataFr
 
 
 def in_context(scenarios: Scenarios, question: Question) -> Question:
-    name, shape, mask = question.predictor, scenarios.shape(question.predictor), scenarios.model.blueprint.mask
+    name, shape, mask = question.predictor, scenarios.shape(question.predictor), scenarios.blueprint.mask
     values = [(name, question.start), (name, question.end), *question.at.items(), *question.within.items()]
     values = [(column, value) for column, value in values if value is not None]
     stand_ins = {pair: mask.stand_in(*pair) for pair in values}
@@ -119,7 +119,7 @@ def _changes_nothing(scenarios: Scenarios, question: Question, rows: Array) -> b
 
 def _thresholds(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
     """The comparisons of a number whose truth differs between the two scenarios."""
-    name, mask = question.predictor, scenarios.model.blueprint.mask
+    name, mask = question.predictor, scenarios.blueprint.mask
     if not isinstance(question.end, float) or not scenarios.shape(name).switches:
         return ()
     before, after = scenarios.switches_at(name, [question.start, question.end])
@@ -131,7 +131,7 @@ def _thresholds(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
 
 
 def _merged(scenarios: Scenarios, question: Question) -> tuple[str, ...]:
-    name, mask, found = question.predictor, scenarios.model.blueprint.mask, []
+    name, mask, found = question.predictor, scenarios.blueprint.mask, []
     if name in mask.columns or (name in mask.labels and not isinstance(question.end, str)):
         return ()
     parts = stretches(scenarios, name)

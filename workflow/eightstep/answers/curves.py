@@ -50,7 +50,7 @@ def grid_rows(scenarios: Scenarios, name: str, at: dict[str, Any]) -> tuple[list
     if model.trials:  # They only set the width of the predictive band.
         grid[model.trials] = grid[model.trials].round().clip(lower=1)
     possible = scenarios.possible(grid, sources)
-    shown = [model.blueprint.mask.stand_in(name, value) if isinstance(value, str) else "" for value in x]
+    shown = [scenarios.blueprint.mask.stand_in(name, value) if isinstance(value, str) else "" for value in x]
     x = [stand_in or value for stand_in, value, kept in zip(shown, x, possible, strict=True) if kept]
     return x, model.rows(grid.loc[possible, model.inputs]) if len(x) > 1 else None
 
@@ -70,11 +70,11 @@ def _typical(scenarios: Scenarios, name: str) -> Any:
 
 def curve_predictors(scenarios: Scenarios, focus: list[str]) -> list[str]:
     names = focus or predictors_behind(scenarios, scenarios.model.fixed_columns)[:1]
-    return [name for name in names if name not in scenarios.model.blueprint.mask.columns][:MOST_CURVES]
+    return [name for name in names if name not in scenarios.blueprint.mask.columns][:MOST_CURVES]
 
 
 def regression_curves(scenarios: Scenarios, focus: list[str], draws: Draws) -> list[Curve]:
-    model, mask, curves = scenarios.model, scenarios.model.blueprint.mask, []
+    model, mask, curves = scenarios.model, scenarios.blueprint.mask, []
     for name in curve_predictors(scenarios, focus):
         by, bands = _second_predictor(scenarios, name), {}
         grids = {

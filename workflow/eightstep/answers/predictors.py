@@ -41,7 +41,7 @@ def _is_transformation(scenarios: Scenarios, name: str) -> bool:
     if more or not is_nameable(parent) or frame[name].dtype.kind != "f" or frame[parent].dtype.kind != "f":
         return False
     is_rounded = scenarios.lineage.steps[name].node.is_call("floor", "round")
-    is_quantity = is_rounded or name in scenarios.model.blueprint.measured or frame[name].nunique() <= 2
+    is_quantity = is_rounded or name in scenarios.blueprint.measured or frame[name].nunique() <= 2
     return not (is_quantity or scenarios.is_linear_in_parent(name) or frame[parent].hasnans)
 
 

@@ -13,6 +13,7 @@ from eightstep.arrays import Array
 from eightstep.data.categories import is_category
 from eightstep.data.expressions import evaluate
 from eightstep.data.syntax import Node
+from eightstep.model.blueprint import Blueprint
 from eightstep.model.design import lenient_scope
 from eightstep.model.model import Model
 
@@ -34,8 +35,8 @@ class Lever:
 class Scenarios:
     """For one model and its rows, whose frame holds every variable of the model's lineage."""
 
-    def __init__(self, model: Model, frame: pd.DataFrame) -> None:
-        self.model, self.frame, self.lineage = model, frame, model.blueprint.lineage
+    def __init__(self, model: Model, frame: pd.DataFrame, blueprint: Blueprint) -> None:
+        self.model, self.frame, self.blueprint, self.lineage = model, frame, blueprint, blueprint.lineage
         self._levers: dict[str, Lever | None] = {}
         self._shapes: dict[str, Shape] = {}
 

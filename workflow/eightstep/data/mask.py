@@ -1,6 +1,6 @@
 """Stand-ins for the labels and values that could single out a person."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,6 +30,11 @@ class Mask:
     """The `matches` that too few people hold."""
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For the columns behind predictors, a stand-in for each hidden label."""
+
+    def within(self, names: Collection[str]) -> "Mask":
+        """For work on these columns alone."""
+        labels = {name: own for name, own in self.labels.items() if name in names}
+        return replace(self, columns=self.columns.intersection(names), labels=labels)
 
     def stand_in(self, column: str, value: Any) -> str:
         """Empty for a value that may be shown."""

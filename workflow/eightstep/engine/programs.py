@@ -32,15 +32,20 @@ def read_user_program(path: Path) -> tuple[str, Signature]:
 @dataclass(frozen=True)
 class Program:
     label: str
-    file: Path | None = None
+    content: str
+    """Changes whenever the executable would, and not with another family's program."""
+    file: str = ""
+    """Under stan/."""
     source: str = ""
     """A user's has this in place of a file."""
 
+    @classmethod
+    def of_file(cls, file: str) -> "Program":
+        return cls(Path(file).stem, digest(file_digest(STAN / file), folder_digest(STAN, "shared/*")), file)
+
     @property
     def name(self) -> str:
-        """Changes whenever the executable would, and not with another family's program."""
-        own = [file_digest(self.file), folder_digest(STAN, "shared/*")] if self.file else self.source
-        return f"{self.label}-{digest(own, cmdstan_version())[:16]}"
+        return f"{self.label}-{digest(self.content, cmdstan_version())[:16]}"
 
     def executable(self) -> Path:
         activate()
@@ -57,7 +62,7 @@ class Program:
         say(f"Compiling the {self.label} Stan program. This happens once per machine.")
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch, "program.stan")
-            source.write_text(stanc(self.file, STAN, *_WHOLE) if self.file else self.source, encoding="utf-8")
+            source.write_text(stanc(STAN / self.file, STAN, *_WHOLE) if self.file else self.source, encoding="utf-8")
             try:
                 built = cmdstanpy.compile_stan_file(source)
             except ValueError as error:
@@ -69,7 +74,7 @@ class Program:
 
 def program_of(model: Model) -> Program:
     if model.source:
-        return Program("user", source=model.source)
+        return Program("user", digest(model.source), source=model.source)
     if compression.applies(model) and not model.groups:
-        return Program("least_squares", STAN / "least_squares.stan")
-    return Program(model.family.program, STAN / "families" / f"{model.family.program}.stan")
+        return Program.of_file("least_squares.stan")
+    return Program.of_file(f"families/{model.family.program}.stan")

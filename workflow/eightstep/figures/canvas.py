@@ -3,6 +3,7 @@
 import io
 import math
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -46,30 +47,40 @@ def model_colour(place: int) -> str:
 
 @dataclass(frozen=True)
 class Picture:
-    file: Path
-    """Relative to its folder when stored, so that results can be moved."""
+    file: str
+    """From the results folder, so that results can be moved."""
     caption: str
     alt: str
+    root: Path = Path()
 
-    def inside(self, folder: Path) -> "Picture":
-        return replace(self, file=folder / self.file)
+    @property
+    def path(self) -> Path:
+        return self.root / self.file
+
+    @property
+    def place(self) -> tuple[int, str]:
+        """Its step and model, as in figures/7_predictive_check/MODEL/residuals.png."""
+        _, folder, *model, _ = self.file.split("/")
+        return int(folder.partition("_")[0]), "".join(model)
+
+    def inside(self, root: Path) -> "Picture":
+        return replace(self, root=root)
 
 
 @dataclass
 class Album:
-    """The figures of one job."""
+    """Figures that share a folder and a colour."""
 
-    folder: Path
+    folder: str
+    path_of: Callable[[str], Path]
     colour: str = GREY
     pictures: list[Picture] = field(default_factory=list)
 
     def add(self, name: str, sheet: "Sheet", caption: str, alt: str) -> None:
-        with replacing(self.folder / f"{name}.png") as partial:
+        file = f"figures/{self.folder}/{name}.png"
+        with replacing(self.path_of(file)) as partial:
             sheet.image().save(partial, "png", dpi=(_DPI, _DPI), compress_level=4)
-        self.pictures.append(Picture(Path(f"{name}.png"), caption, alt))
-
-    def located(self) -> list[Picture]:
-        return [picture.inside(self.folder) for picture in self.pictures]
+        self.pictures.append(Picture(file, caption, alt))
 
 
 class Sheet:

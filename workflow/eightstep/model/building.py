@@ -1,6 +1,7 @@
 """From one candidate's settings and its rows to a Regression, refusing what cannot be fitted."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from eightstep.model.blueprint import Blueprint
 from eightstep.model.families import CONSTANTS, family_named
 from eightstep.model.family import Family, Parameter
 from eightstep.model.formula import Formula, LogScale, parse_formula, parse_spread
+from eightstep.model.model import Model, columns_of
 from eightstep.model.priors import PriorChooser
 from eightstep.model.regression import Regression
 from eightstep.model.response import Response, check_support, event_level
@@ -68,9 +70,16 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, blueprint: Bluep
     groups.sort(key=lambda group: len(group.levels))
     constants = [Constant.learn(own, chooser) for own in family.parameters if own.default]
     terms = (fixed, *offsets, *groups, *constants, *further)
-    model = Regression(response, family, terms, blueprint, formula, chooser.term_names)
+    sources = blueprint.lineage.sources
+    in_offsets = sorted(sources(*columns_of(offsets)) & sources(*fixed.columns))
+    model = Regression(response, family, terms, formula, in_offsets, chooser.term_names)
     _check_identified(model, len(frame))
     return model
+
+
+def rebuilt(model: Model, candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Regression:
+    """Under the candidate's priors, with the model's widths of defaults."""
+    return build_regression(candidate, frame, replace(blueprint, widths=model.widths))
 
 
 def _check_options(candidate: Candidate, formula: Formula, family: Family) -> None:

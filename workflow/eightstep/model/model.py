@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.model.blueprint import Blueprint
 from eightstep.model.family import Family, Values
 from eightstep.model.formula import Formula, LogScale
 from eightstep.model.predictive import Predictive
@@ -36,8 +35,9 @@ class Model(ABC):
     family: Family
     terms: tuple[Term, ...]
     """In the order in which their parameters are reported."""
-    blueprint: Blueprint
     formula: Formula | None
+    predictors_in_offsets: list[str]
+    """The file's columns that are behind both a fixed term and an offset."""
 
     @property
     @abstractmethod
@@ -160,9 +160,9 @@ class Model(ABC):
         return list(dict.fromkeys([self.outcome, *self.inputs, *self.group_columns]))
 
     @property
-    def predictors_in_offsets(self) -> list[str]:
-        sources = self.blueprint.lineage.sources
-        return sorted(sources(*columns_of(self.offsets)) & sources(*self.fixed_columns))
+    def widths(self) -> dict[str, float]:
+        """By parameter, the factor by which its default prior was widened."""
+        return {prior.parameter: prior.widening for prior in self.priors if prior.widening > 1}
 
     def rows(self, frame: pd.DataFrame) -> Rows:
         members = {group.name: group.members(frame) for group in self.groups}

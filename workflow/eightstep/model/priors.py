@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Prior:
     at_zero_of: tuple[str, ...] = ()
     default: Distribution | None = None
     """What a written prior took the place of."""
+    widening: float = 1.0
+    """Of the default."""
 
     @property
     def relative_width(self) -> float:
@@ -123,9 +125,8 @@ class PriorChooser:
                     joint = len(term.columns) > 1 and not constant
                     applies, partners = ["averaged over the data" * bool(constant or is_averaged), JOINT * joint], ()
                 applies += [f"widened {width:,.0f}-fold to leave the data free"] * (width > 1 and not given)
-                priors.append(
-                    _prior("coefficient", name, given, default, "; ".join(filter(None, applies)), per, partners)
-                )
+                prior = _prior("coefficient", name, given, default, "; ".join(filter(None, applies)), per, partners)
+                priors.append(replace(prior, widening=width))
             own = np.setdiff1d(term.columns, written)
             tied = np.ix_(own - term.columns.start, own - term.columns.start)
             targets[np.ix_(own, own)] = _independent(shape[tied]) / centring.scales[own, None]

@@ -165,7 +165,7 @@ def build_user_program(
     data |= {"outcome_mean": y.mean(), "outcome_sd": y.std(ddof=1)}
     predictors = [name for name in predictors if name != outcome]
     response, family = Response(outcome, event), OwnLikelihood(discrete=inputs["y"]["type"] == "int")
-    return UserProgram(response, family, (), blueprint, None, str(candidate.stan), source, signature, predictors, data)
+    return UserProgram(response, family, (), None, [], str(candidate.stan), source, signature, predictors, data)
 
 
 def _as_declared(column: pd.Series, values: Array, declared: Signature) -> Array:

@@ -65,7 +65,7 @@ def _why_silent(primary: ModelResults, subject: tuple[bool, str]) -> str:
     if subject in primary.silences:
         return primary.silences[subject]
     moving = {name: effect.question.predictor for effect in primary.effects for name in effect.question.context.moving}
-    sources = primary.model.blueprint.lineage.ancestors(*primary.model.fixed_columns)
+    sources = primary.lineage.ancestors(*primary.model.fixed_columns)
     if subject[1] in moving or subject[1] in sources:
         return f"it is asked about {moving.get(subject[1], 'a column that is derived from it')} instead"
     return f"it has no term {subject[1]}"

@@ -23,7 +23,7 @@ def _model(own: ModelResults, derived: str) -> list[str]:
         for _, row in own.priors.iterrows()
     ]
     defaults = sum(prior.key is None for prior in model.priors)
-    is_widened = any(prior.key is None and prior.parameter in model.blueprint.widths for prior in model.priors)
+    is_widened = any(prior.key is None and prior.widening > 1 for prior in model.priors)
     widened = ", and widened where they would have moved an estimate" * is_widened
     origin = "All were" if defaults == len(priors) else "The others were" if defaults else ""
     return [

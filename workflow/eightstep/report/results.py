@@ -9,6 +9,7 @@ from eightstep.arrays import Array
 from eightstep.checks.binary import Classification
 from eightstep.checks.findings import Finding
 from eightstep.config import Config
+from eightstep.data.lineage import Lineage
 from eightstep.data.rows import Selection
 from eightstep.engine.convergence import Convergence
 from eightstep.engine.nuts import Settings
@@ -34,6 +35,7 @@ class ModelResults:
     name: str
     colour: str
     model: Model
+    lineage: Lineage
     equations: list[str]
     priors: pd.DataFrame
     unbounded: dict[str, list[str]]
@@ -54,7 +56,6 @@ class ModelResults:
     accuracy: Accuracy | None
     classification: Classification | None
     findings: list[Finding]
-    pictures: dict[int, list[Picture]]
 
     @property
     def failed(self) -> bool:
@@ -77,7 +78,7 @@ class Results:
     findings: list[Finding]
     models: dict[str, ModelResults]
     comparison: Comparison
-    pictures: dict[int, list[Picture]]
+    pictures: list[Picture]
     versions: dict[str, str]
 
     @property
@@ -88,6 +89,9 @@ class Results:
     def refitted(self) -> list[str]:
         """The models that have more rows of their own than the candidates share."""
         return [name for name, own in self.models.items() if own.rows > self.shared_rows]
+
+    def figures(self, step: int, model: str = "") -> list[Picture]:
+        return [picture for picture in self.pictures if picture.place == (step, model)]
 
     @property
     def units(self) -> Units:

@@ -178,8 +178,7 @@ def lead_sentence(effect: Effect, own: ModelResults, units: Units) -> str:
 
 def definitions(own: ModelResults, derive: Mapping[str, str], only_overwritten: bool = False) -> str:
     """What the model's derived columns are. One with the name of a file's column is easily mistaken for it."""
-    lineage = own.model.blueprint.lineage
-    used = lineage.ancestors(*own.model.columns)
+    used = own.lineage.ancestors(*own.model.columns)
     names = [name for name in derive if name in used and (name + OVERWRITTEN in used or not only_overwritten)]
     stated = joined((f"{name} stands for {derive[name]}" for name in names), 12)
     return f"Here {stated}." if names else ""

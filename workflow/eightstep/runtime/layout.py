@@ -52,12 +52,6 @@ class Layout:
     def log(self, task: str, name: str = "") -> Path:
         return self.root / "logs" / task / f"{name}.log" if name else self.root / "logs" / f"{task}.log"
 
-    def model_file(self, name: str, file: str) -> Path:
-        return self.root / "models" / name / file
-
-    def figures(self, step: str, name: str = "") -> Path:
-        return self.root / "figures" / step / name
-
     def set_report_aside(self) -> None:
         """With every table and figure. `prune` brings back those that are still current."""
         self.ledger.set_aside(self.ledger.entries())

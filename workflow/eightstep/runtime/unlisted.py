@@ -6,57 +6,32 @@ from contextlib import suppress
 from typing import Any
 
 from eightstep.config import NAME_PATTERN
-from eightstep.runtime.ledger import OUTDATED_REPORT, REPORT, Entry, Ledger
+from eightstep.runtime.ledger import OUTDATED_REPORT, REPORT, Entry, Ledger, is_result
+from eightstep.tasks import TASKS
+from eightstep.tasks.task import MODEL
 
-_PNG, _ANY = rb"\x89PNG", b""
-_PAGE, _FINDINGS = rb'<!doctype html>\n<html lang="en">', rb'\[\n \{\n  "step": '
 _EFFECTS = rb"name,predictor,change,at,scale,mean,mcse_mean,sd,q2.5,q97.5,p_increase,p_margin,q50\n"
 _STAMP = ".snakemake_timestamp"
-
-
-def _figures(folder: str, names: str) -> dict[str, bytes]:
-    return {f"figures/{folder}/{name}.png": _PNG for name in names.split()} | {f"figures/{folder}/{_STAMP}": rb"\Z"}
-
-
-_WRITTEN_BY = {
-    "describe_data": {"data.csv": rb"column,read as,unit,derived from,missing,in the rows used\n"},
-    "draw_question": _figures("1_question", "variables outcome"),
-    "specify_model": {"models/{}/model.txt": _ANY},
-    "draw_prior_check": _figures("3_prior_check/{}", "statistics curves recovery"),
-    "fit_model": {"models/{}/posterior.nc": rb"\x89HDF"},
-    "export_draws": {"models/{}/arviz.nc": rb"\x89HDF"},
-    "draw_diagnostics": _figures("5_diagnostics/{}", "chains"),
-    "summarise_posterior": {
-        "models/{}/summary.csv": rb"parameter,mean,mcse_mean,sd,q2.5,q50,q97.5,ess_bulk,ess_tail,r_hat\n",
-        "models/{}/effects.csv": _EFFECTS,
-        "models/{}/groups.csv": rb"grouping,term,group,rows,mean,sd,",
-    },
-    "draw_posterior": _figures(
-        "6_posterior/{}", "parameters regression groups effects_difference effects_ratio effects_odds_ratio"
-    ),
-    "draw_predictive_check": _figures(
-        "7_predictive_check/{}", "calibration replicates statistics predictive_band residuals"
-    ),
-    "predict_rows": {"models/{}/predictions.csv": rb"(?s).*,pred_q2.5,pred_q97.5,extrapolated,note\n"},
-    "compare_models": {"comparison.csv": rb"model,criterion,elpd,se_elpd,p,se_p,ic,se_ic,elpd_diff,"},
-    "draw_comparison": _figures("8_compare", "elpd pareto_k"),
-    "write_report": {REPORT: _PAGE, OUTDATED_REPORT: _PAGE, "findings.json": _FINDINGS},
-    "write_calibration": {"calibration.html": _PAGE, "calibration.json": _FINDINGS} | _figures("calibration", "{}"),
-    "write_sensitivity": {"sensitivity.html": _PAGE, "sensitivity.csv": rb"model,analysis,rows," + _EFFECTS}
-    | _figures("sensitivity", "{}_1 {}_2 {}_3 {}_4 {}_5 {}_6"),
+_STARTS = {
+    ".png": rb"\x89PNG",
+    ".nc": rb"\x89HDF",
+    ".html": rb'<!doctype html>\n<html lang="en">',
+    ".json": rb'\[\n \{\n  "step": ',
+    _STAMP: rb"\Z",
+    "/model.txt": b"",
+    "data.csv": rb"column,read as,unit,derived from,missing,in the rows used\n",
+    "summary.csv": rb"parameter,mean,mcse_mean,sd,q2.5,q50,q97.5,ess_bulk,ess_tail,r_hat\n",
+    "effects.csv": _EFFECTS,
+    "groups.csv": rb"grouping,term,group,rows,mean,sd,",
+    "predictions.csv": rb"(?s).*,pred_q2.5,pred_q97.5,extrapolated,note\n",
+    "comparison.csv": rb"model,criterion,elpd,se_elpd,p,se_p,ic,se_ic,elpd_diff,",
+    "sensitivity.csv": rb"model,analysis,rows," + _EFFECTS,
 }
-"""Each task's results, and how each file starts."""
-_OTHER_TASKS = """prepare compile_program simulate_prior recover_parameters simulate_ranks diagnose_fit score_rows
-    refit_alternatives check_predictions choose_validation cross_validate verdict
-    store_posterior fit_shared score_shared answer_shared
-    analysis rows all_rows new_rows prepared"""
-_TASK = f"({'|'.join([*_WRITTEN_BY, *_OTHER_TASKS.split()])})(/.+)?"
-_WORKING_FILE = rf"work/({_TASK}\.pickle|plan\.json|cross_validated\.txt|due|lock)|logs/{_TASK}\.log"
-
-
-def usual_results(task: str) -> list[str]:
-    """With {} for a model's name."""
-    return [file for file in _WRITTEN_BY.get(task, {}) if not file.endswith(_STAMP)]
+"""How each kind of result starts, by how its name ends."""
+_RESULTS = {file for task in TASKS.values() for file in task.files if is_result(file)}
+_RESULTS |= {OUTDATED_REPORT} | {f"{file.rpartition('/')[0]}/{_STAMP}" for file in _RESULTS if file.endswith(".png")}
+_RECORD = f"({'|'.join([*TASKS, 'prepare', 'analysis', 'rows', 'all_rows', 'new_rows', 'prepared'])})(/.+)?"
+_WORKING_FILE = rf"work/({_RECORD}\.pickle|plan\.json|cross_validated\.txt|due|lock)|logs/{_RECORD}\.log"
 
 
 def _start(ledger: Ledger, file: str, size: int = 2**16) -> bytes:
@@ -98,10 +73,9 @@ def recognise(ledger: Ledger) -> list[Entry]:
         return []
     root, models = ledger.root, _models(ledger)
     starts = {
-        pattern.format(model): start
-        for results in _WRITTEN_BY.values()
-        for pattern, start in results.items()
-        for model in (models if "{}" in pattern else [""])
+        pattern.replace(MODEL, model): next(start for ending, start in _STARTS.items() if pattern.endswith(ending))
+        for pattern in _RESULTS
+        for model in (models if MODEL in pattern else [""])
     }
     results = [
         file for file, start in starts.items() if ledger.is_plain(file) and re.match(start, _start(ledger, file))

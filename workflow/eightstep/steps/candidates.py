@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -16,14 +17,72 @@ from eightstep.data.mask import Mask
 from eightstep.data.rows import only_rows, usable_rows
 from eightstep.data.syntax import is_date_call
 from eightstep.data.table import Table
+from eightstep.engine.accelerators import compression
 from eightstep.engine.default_widths import build_with_defaults
-from eightstep.engine.programs import read_user_program
+from eightstep.engine.programs import program_of, read_user_program
 from eightstep.errors import located
 from eightstep.model.blueprint import Blueprint
 from eightstep.model.building import formula_columns
+from eightstep.model.model import Model
 from eightstep.model.user_program import Signature, build_user_program, program_columns
 from eightstep.runtime.inputs import resolve
-from eightstep.steps.job import Prepared
+from eightstep.steps.facts import Columns, Facts
+from eightstep.tasks.resources import Size
+
+
+@dataclass(frozen=True)
+class Prepared:
+    candidate: Candidate
+    model: Model
+    blueprint: Blueprint
+    variables: list[str]
+    """Its columns, those that its questions name, and all that they are derived from."""
+    kept: Array
+    """Which of the table's rows it is fitted to."""
+    asked: Asked
+    for_comparison: "Prepared | None" = None
+    """On the rows that all candidates share, and with the questions that all are asked, where either differs."""
+
+    @property
+    def compared(self) -> "Prepared":
+        return self.for_comparison or self
+
+    @property
+    def is_refitted(self) -> bool:
+        return self.compared.model is not self.model
+
+    def scenarios(self, table: pd.DataFrame) -> Scenarios:
+        return Scenarios(self.model, only_rows(table[self.variables], self.kept), self.blueprint)
+
+    @cached_property
+    def facts(self) -> Facts:
+        # Less what only other candidates use, so that adding one redoes nothing here.
+        mask, declared = (
+            self.blueprint.mask.within(self.variables),
+            self.blueprint.declared.intersection(self.variables),
+        )
+        return {
+            "model": self.model,
+            "frame": Columns(self.model.columns, self.kept),
+            "sampler": self.candidate.sampler,
+            "candidate": self.candidate,
+            "blueprint": replace(self.blueprint, mask=mask, declared=declared),
+            "variables": Columns(self.variables, self.kept),
+            "asked": self.asked,
+            "row_numbers": Columns([], self.kept, is_numbered=True),
+            "program": program_of(self.model),
+        }
+
+    def size(self, new_rows: int = 0) -> Size:
+        model, rows, sampler = self.model, int(self.kept.sum()), self.candidate.sampler
+        if model.family.is_simulated:
+            return Size(rows, len(model.columns), rows, 2 * rows, 0, sampler.chains, sampler.draws)
+        columns = sum(len(term.priors) for term in model.coefficients)
+        effects = sum(len(group.levels) * group.size for group in model.groups)
+        sampled = min(rows, columns + effects) if compression.applies(model) and len(model.groups) < 2 else rows
+        return Size(
+            rows, columns, sampled, columns + 2 * effects, new_rows, sampler.chains, sampler.draws, model.is_curved
+        )
 
 
 @dataclass(frozen=True)
@@ -58,9 +117,11 @@ class Needs:
         blueprint = Blueprint(self.lineage, mask, frozenset(data.levels), measured)
         if self.program:
             program = build_user_program(self.candidate, *self.program, self.columns[0], frame, blueprint)
-            return Prepared(self.candidate, program, list(frame), kept, Asked([], [], {}))
+            return Prepared(self.candidate, program, blueprint, list(frame), kept, Asked([], [], {}))
         model = build_with_defaults(self.candidate, frame, blueprint)
-        return Prepared(self.candidate, model, list(frame), kept, ask(Scenarios(model, frame), config))
+        return Prepared(
+            self.candidate, model, blueprint, list(frame), kept, ask(Scenarios(model, frame, blueprint), config)
+        )
 
 
 def prepare_candidates(config: Config, needs: Mapping[str, Needs], mask: Mask, shared: Array) -> dict[str, Prepared]:
@@ -76,8 +137,7 @@ def prepare_candidates(config: Config, needs: Mapping[str, Needs], mask: Mask, s
                 compared = needs[name].prepared(config, mask, shared)
         differs = any(compared.asked.overall(predictor) != moves.get(predictor, []) for predictor in own.asked.focus)
         if differs:
-            scenarios = Scenarios(compared.model, compared.frame(needs[name].frame))
-            compared = replace(compared, asked=ask(scenarios, config, moves))
+            compared = replace(compared, asked=ask(compared.scenarios(needs[name].frame), config, moves))
         if compared is not own:
             models[name] = replace(own, for_comparison=compared)
     return models
@@ -93,5 +153,5 @@ def _common_moves(needs: Mapping[str, Needs], models: Mapping[str, Prepared]) ->
             if suitable:
                 moves[predictor] = max(suitable, key=len) if isinstance(suitable[0][0].end, str) else suitable[0]
             elif choices:
-                moves[predictor] = [between_quartiles(Scenarios(own.model, own.frame(needs[name].frame)), predictor)]
+                moves[predictor] = [between_quartiles(own.scenarios(needs[name].frame), predictor)]
     return moves

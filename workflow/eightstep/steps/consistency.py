@@ -8,12 +8,11 @@ from eightstep.config import Config, Priors
 from eightstep.data.grid import unknown_column
 from eightstep.errors import UserError, listing, located, suggestion
 from eightstep.limits import MAX_DRAWS, MAX_STORED_VALUES
-from eightstep.model.building import build_regression
+from eightstep.model.building import rebuilt
 from eightstep.model.families import CONSTANTS
 from eightstep.model.formula import Formula
 from eightstep.model.model import Model
-from eightstep.steps.job import Prepared
-from eightstep.steps.plan import model_size
+from eightstep.steps.candidates import Prepared
 
 
 def common_outcome(formulas: Mapping[str, Formula]) -> str:
@@ -43,7 +42,7 @@ def check_comparable(config: Config, models: Mapping[str, Prepared], frame: pd.D
 
 def check_draws(models: Mapping[str, Prepared]) -> None:
     for name, prepared in models.items():
-        size = model_size(prepared)
+        size = prepared.size()
         most = min(MAX_DRAWS, MAX_STORED_VALUES // size.stored_values)
         if size.chains * size.draws > most:
             raise UserError(
@@ -78,7 +77,8 @@ def check_priors(config: Config, models: Mapping[str, Prepared], rows: pd.DataFr
     for label, priors in config.prior_alternatives.items():
         with located(f"prior_alternatives.{label}"):
             for name, model in regressions.items():
-                build_regression(models[name].candidate.with_priors(priors), models[name].frame(rows), model.blueprint)
+                own = models[name]
+                rebuilt(model, own.candidate.with_priors(priors), own.scenarios(rows).frame, own.blueprint)
         _check_terms(f"prior_alternatives.{label}", priors, list(regressions.values()))
 
 

@@ -12,15 +12,15 @@ import h5netcdf  # noqa: F401 - xarray would otherwise import it in each fit
 from eightstep.config import Config
 from eightstep.figures.canvas import warm_up
 from eightstep.runtime.layout import Layout
-from eightstep.runtime.ledger import Entry, writing_as
+from eightstep.runtime.ledger import REPORT, Entry, writing_as
 from eightstep.runtime.progress import start_reporting
 from eightstep.runtime.records import planned_key, save, sign_plan, signed_plan
 from eightstep.steps.job import Job
-from eightstep.steps.plan import MODULE_OF
 from eightstep.steps.prepare import prepare
 from eightstep.steps.pruning import clear_outdated, superseding
+from eightstep.tasks import TASKS
 
-TASKS = {task: getattr(import_module(f"eightstep.steps.{module}"), task) for task, module in MODULE_OF.items()}
+STEPS = {name: getattr(import_module(f"eightstep.steps.{task.module}"), name) for name, task in TASKS.items()}
 warm_up()
 gc.freeze()  # Or each worker's collector copies the server's memory by walking it.
 
@@ -39,8 +39,8 @@ def run(
             prepare(layout, *source)
             sign_plan(layout)
         else:
-            save(layout.record(task, name), entry.key, TASKS[task](Job(layout, name, threads, plan)))
-    if task == "write_report":
+            save(layout.record(task, name), entry.key, STEPS[task](Job(TASKS[task], name, threads, layout, plan)))
+    if not source and REPORT in TASKS[task].files:
         clear_outdated(ledger)
     logging.getLogger(__name__).info("%s finished in %.2f s", task, time.monotonic() - started)
 

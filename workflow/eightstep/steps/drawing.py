@@ -5,53 +5,52 @@ import pandas as pd
 from eightstep.arrays import Array
 from eightstep.figures import chains, comparison, curves, data, posterior, predictions, simulated
 from eightstep.figures.canvas import MOST_PANELS, Album, Picture, model_colour
+from eightstep.model.rows import Rows
 from eightstep.steps.job import Job
+from eightstep.tasks.task import MODEL
 from eightstep.units import Units
 from eightstep.validation.comparison import CRITERIA
 
 
-def colours(job: Job) -> dict[str, str]:
-    return {name: model_colour(place) for place, name in enumerate(job.config.models)}
-
-
-def _album(job: Job, step: str) -> Album:
-    return Album(job.layout.figures(step, job.name), colours(job)[job.name])
+def album_of(job: Job, folder: str) -> Album:
+    """For the job's model."""
+    return Album(folder.replace(MODEL, job.model_name), job.file, model_colour(job.read("colour")))
 
 
 def _shown(job: Job) -> pd.DataFrame:
-    return job.analysis.mask.frame(job.frame)
+    return job.blueprint.mask.frame(job.variables)
 
 
-def _per_trial(job: Job) -> tuple[Array, bool]:
+def _per_trial(rows: Rows, discrete: bool) -> tuple[Array, bool]:
     """The outcome as curves show it, and whether it is yes or no."""
-    y = job.rows.y / job.rows.trials
-    return y, job.model.discrete and bool(((y == 0) | (y == 1)).all())
+    y = rows.y / rows.trials
+    return y, discrete and bool(((y == 0) | (y == 1)).all())
+
+
+def _outcome(job: Job) -> tuple[Array, bool]:
+    return _per_trial(job.model.response.rows(job.frame), job.model.discrete)
 
 
 def draw_question(job: Job) -> list[Picture]:
-    album, units = Album(job.layout.figures("1_question")), Units(job.config.data.units)
-    primary = job.of(job.config.primary_model)
-    mask, asked = job.analysis.mask, primary.prepared.asked
-    frame, wanted = (
-        mask.frame(primary.all_columns),
-        dict.fromkeys(job.analysis.columns[:1] + asked.focus + job.analysis.columns),
-    )
-    names = [name for name in wanted if name not in mask.columns or name == primary.model.outcome][:MOST_PANELS]
+    album, units, overview = Album("1_question", job.file), Units(job.read("units")), job.read("overview")
+    whole, mask, response = job.table(overview.columns), overview.mask, overview.response
+    wanted, frame = dict.fromkeys([response.outcome, *overview.focus, *overview.named]), mask.frame(whole)
+    names = [name for name in wanted if name not in mask.columns or name == response.outcome][:MOST_PANELS]
     data.draw_variables(album, frame[names], units)
     if names[1:]:
-        y, binary = _per_trial(primary)
-        data.draw_outcome(album, frame[names[1:]], y, units.outcome(primary.model), binary, units)
+        y, binary = _per_trial(response.rows(whole), overview.discrete)
+        data.draw_outcome(album, frame[names[1:]], y, units.outcome(response), binary, units)
     return album.pictures
 
 
 def draw_prior_check(job: Job) -> list[Picture]:
-    album, units = _album(job, "3_prior_check"), Units(job.config.data.units)
+    album, units = album_of(job, f"3_prior_check/{MODEL}"), Units(job.read("units"))
     prior, recovered = job.result("simulate_prior"), job.result("recover_parameters").table
     if prior.statistics:
         simulated.draw_prior_statistics(album, prior.statistics, units.label(job.model.outcome), job.model.discrete)
     if prior.curves:
         simulated.draw_prior_curves(
-            album, prior.curves, prior.x, units.label(prior.predictor), units.outcome(job.model), _per_trial(job)[0]
+            album, prior.curves, prior.x, units.label(prior.predictor), units.outcome(job.model), _outcome(job)[0]
         )
     if recovered is not None and len(recovered):
         simulated.draw_recovery(album, recovered)
@@ -59,19 +58,23 @@ def draw_prior_check(job: Job) -> list[Picture]:
 
 
 def draw_diagnostics(job: Job) -> list[Picture]:
-    album, found = _album(job, "5_diagnostics"), job.result("diagnose_fit")
+    album, found = album_of(job, f"5_diagnostics/{MODEL}"), job.result("diagnose_fit")
     if found.rank_counts:
-        units = Units(job.config.data.units).parameters(job.model)
+        units = Units(job.read("units")).parameters(job.model)
         chains.draw_chains(album, found.traces, found.rank_counts, found.autocorrelations, found.diverging, units)
     return album.pictures
 
 
 def draw_posterior(job: Job) -> list[Picture]:
-    album, units, found = _album(job, "6_posterior"), Units(job.config.data.units), job.result("summarise_posterior")
+    album, units, found = (
+        album_of(job, f"6_posterior/{MODEL}"),
+        Units(job.read("units")),
+        job.result("summarise_posterior"),
+    )
     if found.draws:
         posterior.draw_parameters(album, found.draws, found.summary, units.parameters(job.model))
     if found.curves:
-        y, binary = _per_trial(job)
+        y, binary = _outcome(job)
         curves.draw_curves(
             album, found.curves, _shown(job), y, units.outcome(job.model), binary, units, predictive=False
         )
@@ -87,7 +90,7 @@ def draw_posterior(job: Job) -> list[Picture]:
 
 
 def draw_predictive_check(job: Job) -> list[Picture]:
-    album, units, model = _album(job, "7_predictive_check"), Units(job.config.data.units), job.model
+    album, units, model = album_of(job, f"7_predictive_check/{MODEL}"), Units(job.read("units")), job.model
     check, fitted_curves = job.result("check_predictions"), job.result("summarise_posterior").curves
     if check is None:
         return []
@@ -103,13 +106,13 @@ def draw_predictive_check(job: Job) -> list[Picture]:
                 album,
                 fitted_curves,
                 _shown(job),
-                _per_trial(job)[0],
+                _outcome(job)[0],
                 units.outcome(model),
                 False,
                 units,
                 predictive=True,
             )
-    shown = [name for name in model.predictors if name not in job.analysis.mask.columns][:11]
+    shown = [name for name in model.predictors if name not in job.blueprint.mask.columns][:11]
     against = {units.label(str(name)): values for name, values in _shown(job)[shown].items()}
     if against:
         predictions.draw_residuals(
@@ -119,9 +122,10 @@ def draw_predictive_check(job: Job) -> list[Picture]:
 
 
 def draw_comparison(job: Job) -> list[Picture]:
-    album, found = Album(job.layout.figures("8_compare")), job.shared("compare_models")
+    album, found = Album("8_compare", job.file), job.result("compare_models")
+    colours = {name: model_colour(own.read("colour")) for name, own in job.models.items()}
     if len(found.ranking) > 1:
-        comparison.draw_differences(album, found.ranking, colours(job), CRITERIA[found.criterion])
+        comparison.draw_differences(album, found.ranking, colours, CRITERIA[found.criterion])
     if found.pareto_k:
-        comparison.draw_pareto_k(album, found.pareto_k, found.k_limit, colours(job))
+        comparison.draw_pareto_k(album, found.pareto_k, found.k_limit, colours)
     return album.pictures

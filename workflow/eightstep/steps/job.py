@@ -1,107 +1,147 @@
-"""What a step is handed: the prepared analysis, and the results of earlier steps."""
+"""What a step is handed. It gives only the facts and results that the task declares, and so its fingerprint covers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from eightstep.answers.questions import Asked
-from eightstep.arrays import Array
-from eightstep.checks.findings import Finding
-from eightstep.config import Candidate, Config
-from eightstep.data.mask import Mask
-from eightstep.data.rows import Selection, only_rows
+from eightstep.answers.scenarios import Scenarios
+from eightstep.config import Sampler
 from eightstep.engine.fitting import Fit
 from eightstep.errors import UserError
+from eightstep.model.blueprint import Blueprint
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import load, stored_key
+from eightstep.steps.facts import Columns
+from eightstep.tasks import TASKS
+from eightstep.tasks.outline import Outline, model_of
+from eightstep.tasks.task import COMPARED, MODEL, Task
 
-_ON_SHARED_ROWS = {"fit_model": "fit_shared", "score_rows": "score_shared"}
-
-
-@dataclass(frozen=True)
-class Analysis:
-    config: Config
-    shown_config: Config
-    """With whatever could single out a person hidden."""
-    checksum: str
-    columns: list[str]
-    """All that the candidates and compare.group name."""
-    groups: list[str]
-    mask: Mask
-    selection: Selection
-    """The primary model's."""
-    findings: list[Finding]
-    """On the table and the config, before any model."""
+NEW_ROWS = "new_rows"
+"""This fact can be large, and so has a record of its own."""
 
 
-@dataclass(frozen=True)
-class Prepared:
-    candidate: Candidate
-    model: Model
-    variables: list[str]
-    """Its columns, those that its questions name, and all that they are derived from."""
-    kept: Array
-    """Which of the table's rows it is fitted to."""
-    asked: Asked
-    for_comparison: "Prepared | None" = None
-    """On the rows that all candidates share, and with the questions that all are asked, where either differs."""
-
-    @property
-    def compared(self) -> "Prepared":
-        return self.for_comparison or self
-
-    @property
-    def is_refitted(self) -> bool:
-        return self.compared.model is not self.model
-
-    def frame(self, table: pd.DataFrame) -> pd.DataFrame:
-        return only_rows(table[self.variables], self.kept)
+class UndeclaredError(Exception):
+    """A fault in eightstep: a step reached for something that its task does not declare."""
 
 
 @dataclass(frozen=True)
 class Job:
-    layout: Layout
+    task: Task
     name: str
     threads: int
-    plan: dict[str, Any]
-    is_compared: bool = False
+    _layout: Layout
+    _plan: dict[str, Any]
+    _subject: str | None = None
+    """In a job for all models, the one that this view is of."""
+    _view: str = ""
+    _prepared: dict[tuple[str, str], Any] = field(default_factory=dict)
 
     @cached_property
-    def analysis(self) -> Analysis:
-        return self.shared("analysis")
+    def _outline(self) -> Outline:
+        return Outline(**self._plan["outline"])
 
     @property
-    def config(self) -> Config:
-        return self.analysis.config
-
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        return self.prepared.frame(self.shared("rows"))
+    def model_name(self) -> str:
+        if self.task.each == "{program}":
+            return self._outline.user_of(self.name)
+        return self._subject or model_of(self.name)
 
     @property
-    def all_columns(self) -> pd.DataFrame:
-        """This model's rows, with the other candidates' columns too, which may have gaps there."""
-        names = list(dict.fromkeys(self.analysis.columns + self.prepared.variables))
-        return only_rows(self.shared("rows")[names], self.prepared.kept)
+    def models(self) -> dict[str, Self]:
+        """A view of each."""
+        self._require(not self.task.each, "the other models")
+        return {name: replace(self, _subject=name) for name in self._outline.models}
 
     @cached_property
-    def compared(self) -> "Job":
-        """This model as it is set beside the other candidates."""
-        return replace(self, is_compared=True)
+    def compared(self) -> Self:
+        """A view of this model as it is set beside the other candidates."""
+        return replace(self, _view=COMPARED)
 
-    @cached_property
-    def prepared(self) -> Prepared:
-        own = self.result("prepared")
-        return own.compared if self.is_compared else own
+    def _require(self, is_declared: bool, what: str) -> None:
+        if not is_declared:
+            raise UndeclaredError(f"the task {self.task.name} does not declare {what}")
+
+    def read(self, fact: str) -> Any:
+        shared = {fact: self._of_prepare(fact)} if fact == NEW_ROWS else self._of_prepare("analysis")
+        name = fact if fact in shared else self._view + fact
+        self._require(name in self.task.reads, f"the fact '{name}'")
+        return shared[name] if name in shared else self._of_prepare("prepared", self.model_name)[name]
+
+    def table(self, columns: Columns) -> pd.DataFrame:
+        """`columns` must come from a fact."""
+        return columns.of(self._of_prepare("rows"))
+
+    def results(self, task: str) -> list[Any]:
+        """Of each of the task's jobs for this model. There may be none."""
+        need = self._view + task if TASKS[task].each else task
+        self._require(need in self.task.needs, f"the result of '{need}'")
+        return [self._load(*job) for job in self._outline.jobs_for(need, self.model_name)]
+
+    def result(self, task: str) -> Any:
+        """None if this model has no such job."""
+        return next(iter(self.results(task)), None)
+
+    def file(self, file: str) -> Path:
+        """Where to write one of the task's files, given from the results folder or from the model's."""
+        declared = [own.replace(MODEL, self.model_name) for own in self.task.files]
+        found = [own for own in declared if own in (file, f"models/{self.model_name}/{file}")]
+        self._require(bool(found), f"the file {file}")
+        return self._layout.root / found[0]
+
+    @property
+    def root(self) -> Path:
+        """The results folder, from which pictures give their paths."""
+        return self._layout.root
+
+    def _of_prepare(self, record: str, name: str = "") -> Any:
+        if (record, name) not in self._prepared:
+            self._prepared[record, name] = self._load(record, name)
+        return self._prepared[record, name]
+
+    def _load(self, task: str, name: str) -> Any:
+        """Whatever the scheduler decided, nothing is built on a result from other data, settings or code."""
+        path, keys = self._layout.record(task, name), self._plan["keys"]
+        if stored_key(path) != (keys[task][name] if task in keys else self._plan["inputs_key"]):
+            raise UserError(
+                f"{path} is missing or out of date. Run again with --forcerun {task if task in keys else 'prepare'}."
+            )
+        return load(path)
 
     @property
     def model(self) -> Model:
-        return self.prepared.model
+        return self.read("model")
+
+    @property
+    def sampler(self) -> Sampler:
+        return self.read("sampler")
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return self.read("blueprint")
+
+    @property
+    def asked(self) -> Asked:
+        return self.read("asked")
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The model's own columns, in its rows."""
+        return self.table(self.read("frame"))
+
+    @cached_property
+    def variables(self) -> pd.DataFrame:
+        """Also those that its questions name, and all that any is derived from."""
+        return self.table(self.read("variables"))
+
+    @cached_property
+    def scenarios(self) -> Scenarios:
+        return Scenarios(self.model, self.variables, self.blueprint)
 
     @cached_property
     def rows(self) -> Rows:
@@ -110,25 +150,3 @@ class Job:
     @cached_property
     def fit(self) -> Fit:
         return self.result("fit_model")
-
-    def result(self, task: str) -> Any:
-        is_refitted = self.is_compared and self.name in self.plan["refitted"]
-        return self._load(_ON_SHARED_ROWS.get(task, task) if is_refitted else task, self.name)
-
-    def shared(self, task: str) -> Any:
-        return self._load(task, "")
-
-    def _load(self, task: str, name: str) -> Any:
-        """Whatever the scheduler decided, nothing is built on a result from other data, settings or code."""
-        path, keys = self.layout.record(task, name), self.plan["keys"]
-        if stored_key(path) != (keys[task][name] if task in keys else self.plan["inputs_key"]):
-            raise UserError(
-                f"{path} is missing or out of date. Run again with --forcerun {task if task in keys else 'prepare'}."
-            )
-        return load(path)
-
-    def of(self, name: str) -> "Job":
-        return replace(self, name=name, is_compared=False)
-
-    def file(self, file: str) -> Path:
-        return self.layout.model_file(self.name, file)

@@ -8,7 +8,7 @@ from eightstep.answers.predictions import new_rows
 from eightstep.data.formats import read_later_grid
 from eightstep.data.later_table import LaterTable
 from eightstep.data.table import Table
-from eightstep.steps.job import Prepared
+from eightstep.steps.candidates import Prepared
 
 
 def rows_to_predict(path: Path, training: Table, models: dict[str, Prepared]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -6,13 +6,12 @@ import pandas as pd
 from eightstep.answers.effects import COLUMNS, effects_table
 from eightstep.checks.calibration import judge_ranks
 from eightstep.checks.findings import as_records
-from eightstep.figures.canvas import Album
+from eightstep.figures.canvas import Picture
 from eightstep.figures.posterior import draw_effects
 from eightstep.figures.simulated import draw_ranks
 from eightstep.report.render import render
 from eightstep.runtime.files import write_csv, write_json, write_text
-from eightstep.runtime.resources import calibration_batches
-from eightstep.steps.drawing import colours
+from eightstep.steps.drawing import album_of
 from eightstep.steps.job import Job
 from eightstep.units import Units
 from eightstep.wording import significant, to_precision
@@ -21,25 +20,23 @@ MOST_FIGURES = 6
 
 
 def write_calibration(job: Job) -> None:
-    album, wanted, findings = Album(job.layout.figures("calibration")), job.config.calibration.simulations, []
-    for name, album.colour in colours(job).items():
-        batches = [
-            job.of(f"{name}/{batch}").result("simulate_ranks") for batch in range(len(calibration_batches(wanted)))
-        ]
-        curves, finding = judge_ranks(pd.concat(batches), wanted)
+    config, findings, pictures = job.read("provenance").config, [], []
+    for name, own in job.models.items():
+        curves, finding = judge_ranks(pd.concat(own.results("simulate_ranks")), config.calibration.simulations)
         findings.append((name, finding))
         if curves:
-            draw_ranks(album, name, curves)
-    write_json(job.layout.root / "calibration.json", as_records(findings))
-    page = render("calibration", title=f"Calibration: {job.config.title}", findings=findings, pictures=album.located())
-    write_text(job.layout.root / "calibration.html", page)
+            draw_ranks(album := album_of(own, "calibration"), name, curves)
+            pictures += [picture.inside(job.root) for picture in album.pictures]
+    write_json(job.file("calibration.json"), as_records(findings))
+    page = render("calibration", title=f"Calibration: {config.title}", findings=findings, pictures=pictures)
+    write_text(job.file("calibration.html"), page)
 
 
 def write_sensitivity(job: Job) -> None:
-    album, units = Album(job.layout.figures("sensitivity")), Units(job.config.data.units)
+    pictures, units = list[Picture](), Units(job.read("units"))
     tables, rows, failed, unvaried = [], [], [], []
-    for name, album.colour in colours(job).items():
-        variants, model = job.of(name).result("refit_alternatives"), job.of(name).model
+    for name, own in job.models.items():
+        variants, model, album = own.result("refit_alternatives"), own.model, album_of(own, "sensitivity")
         if len(variants) < 2:
             unvaried.append(name)
             continue
@@ -69,12 +66,11 @@ def write_sensitivity(job: Job) -> None:
                 draw_effects(
                     album, f"{name}_{number + 1}", {variant.label: effect for variant, effect in found}, scale, caption
                 )
+        pictures += [picture.inside(job.root) for picture in album.pictures]
     header = ["model", "analysis", "rows", *COLUMNS]
-    write_csv(
-        job.layout.root / "sensitivity.csv", pd.concat(tables)[header] if tables else pd.DataFrame(columns=header)
-    )
+    write_csv(job.file("sensitivity.csv"), pd.concat(tables)[header] if tables else pd.DataFrame(columns=header))
     shifts = pd.DataFrame(rows, columns=["model", "answer", "analysis", "rows", "estimate", "95% interval", "shift"])
-    title = f"Sensitivity: {job.config.title}"
+    title = f"Sensitivity: {job.read('provenance').config.title}"
     page = render(
         "sensitivity",
         title=title,
@@ -82,9 +78,9 @@ def write_sensitivity(job: Job) -> None:
         verdict=_largest_shift(shifts),
         unvaried=unvaried,
         shifts=shifts.assign(shift=shifts["shift"].map(significant)),
-        pictures=album.located(),
+        pictures=pictures,
     )
-    write_text(job.layout.root / "sensitivity.html", page)
+    write_text(job.file("sensitivity.html"), page)
 
 
 def _largest_shift(shifts: pd.DataFrame) -> str:

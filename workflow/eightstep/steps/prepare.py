@@ -1,7 +1,9 @@
 """Everything that can be checked before sampling, and each candidate's rows."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -9,7 +11,7 @@ from eightstep.checks.values import screen_table
 from eightstep.config import Config
 from eightstep.data.formats import read_grid
 from eightstep.data.grid import unknown_column
-from eightstep.data.rows import describe_selection, lost_to_blanks, usable_rows
+from eightstep.data.rows import describe_selection, lost_to_blanks, missing_counts, usable_rows
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
 from eightstep.errors import UserError, located
@@ -19,15 +21,18 @@ from eightstep.runtime.inputs import inputs_key, resolve
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.progress import say
 from eightstep.runtime.records import save, stored_key
-from eightstep.steps.candidates import Needs, prepare_candidates
+from eightstep.steps.candidates import Needs, Prepared, prepare_candidates
 from eightstep.steps.consistency import check_comparable, check_draws, check_prior_keys, check_priors, check_questions
-from eightstep.steps.job import Analysis
+from eightstep.steps.facts import Columns, Common, Facts, HeldOut, Overview, Provenance, Reading
+from eightstep.steps.job import NEW_ROWS
 from eightstep.steps.new_rows import rows_to_predict
 from eightstep.steps.plan import make_plan
 from eightstep.steps.privacy import People, learn_mask, shown_config
 from eightstep.steps.pruning import prune
 from eightstep.steps.roles import Roles
 from eightstep.steps.unused import check_unused
+from eightstep.tasks.outline import Outline, calibration_batches
+from eightstep.tasks.task import COMPARED
 
 
 def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> None:
@@ -69,30 +74,61 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
             given, new = rows_to_predict(resolve(base, config.predict), table, models)
 
     primary = models[config.primary_model]
-    unjudged = lost_to_blanks(whole, rows.index)
-    analysis = Analysis(
-        config,
-        shown_config(config, mask, whole, people, [own.model for own in models.values()]),
-        checksum,
-        columns,
-        groups,
-        mask,
-        describe_selection(
-            mask.frame(rows[primary.model.columns]), primary.kept, len(grid.cells), unjudged, mask.columns
-        ),
+    shown = shown_config(config, mask, whole, people, [own.model for own in models.values()])
+    own_frame, unjudged = mask.frame(rows[primary.model.columns]), lost_to_blanks(whole, rows.index)
+    reading = Reading(
+        shown.data.model_copy(update={"path": ""}),
+        missing_counts(rows),
+        describe_selection(own_frame, primary.kept, len(grid.cells), unjudged, mask.columns),
+        {name: int(own.kept.sum()) for name, own in models.items()},
+        int(shared.sum()),
         [*findings, check_unused(config, models, list(rows))],
     )
-    for finding in (finding for finding in analysis.findings if finding.status != "pass"):
+    for finding in (finding for finding in reading.findings if finding.status != "pass"):
         say(f"Warning: {finding.message} {finding.advice}")
-    plan = make_plan(
-        analysis, models, rows, None if new is None or given is None else new.join(given.add_prefix("given ")), key
+    in_primary, response = (
+        Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
+        primary.model.response,
     )
+    group = Columns([config.compare.group], shared) if config.compare.group else None
+    facts = {
+        "overview": Overview(in_primary, columns, primary.asked.focus, response, primary.model.discrete, mask),
+        "reading": reading,
+        "provenance": Provenance(shown, checksum, key),
+        "common": Common(Columns(columns, shared), groups),
+        "held_out": HeldOut(group, config.sampler.seed),
+        "mask": mask,
+        "units": config.data.units,
+        "primary": config.primary_model,
+        "alternatives": config.prior_alternatives,
+        "simulations": config.calibration.simulations,
+        NEW_ROWS: (given, new),
+    }
+    write_json(layout.plan, _store(layout, key, facts, models, rows) | {"is_example": is_example})
+
+
+def _store(layout: Layout, key: str, facts: Facts, models: dict[str, Prepared], rows: pd.DataFrame) -> dict[str, Any]:
+    """Keeps the facts for the jobs, and returns the plan."""
+    by_model = {
+        name: own.facts | {COMPARED + fact: value for fact, value in own.compared.facts.items()} | {"colour": place}
+        for place, (name, own) in enumerate(models.items())
+    }
+    new = facts[NEW_ROWS][1]
+    outline = Outline(
+        {name: own.facts["program"].name for name, own in models.items()},
+        len(calibration_batches(facts["simulations"])),
+        predicted=[name for name, own in models.items() if new is not None and own.model.terms],
+        refitted=[name for name, own in models.items() if own.is_refitted],
+        asked_again=[name for name, own in models.items() if own.for_comparison],
+    )
+    sizes = {name: asdict(own.size(0 if new is None else len(new))) for name, own in models.items()}
+    plan = make_plan(outline, facts, by_model, rows) | {"inputs_key": key, "sizes": sizes}
     prune(layout, plan)
-    for record, value in {"rows": rows, "new_rows": (given, new), "analysis": analysis}.items():
+    for record, value in {"rows": rows, NEW_ROWS: facts.pop(NEW_ROWS), "analysis": facts}.items():
         save(layout.record(record), key, value)
-    for name, prepared in models.items():
-        save(layout.record("prepared", name), key, prepared)
-    write_json(layout.plan, plan | {"is_example": is_example})
+    for name, own_facts in by_model.items():
+        save(layout.record("prepared", name), key, own_facts)
+    return plan
 
 
 def _check_named_columns(config: Config, table: Table) -> None:

@@ -28,7 +28,7 @@ def specify_model(job: Job) -> Specification:
     if model.source:
         write_text(job.file("model.txt"), model.source)
         return Specification([], pd.DataFrame(), [], {})
-    letters, units = symbols(model), Units(job.config.data.units).parameters(model)
+    letters, units = symbols(model), Units(job.read("units")).parameters(model)
     rows = [
         (
             letters.get(own.parameter, ""),

@@ -12,10 +12,10 @@ from eightstep.checks.calibration import simulate_ranks as ranks_of
 from eightstep.checks.findings import Finding
 from eightstep.checks.prior_predictive import SIMULATIONS, Statistic, check_prior_predictive, prior_statistics
 from eightstep.checks.recovery import Recovery, recover
-from eightstep.model.building import build_regression
+from eightstep.model.building import rebuilt
 from eightstep.runtime.blocks import generator
-from eightstep.runtime.resources import calibration_batches
 from eightstep.steps.job import Job
+from eightstep.tasks.outline import calibration_batches
 from eightstep.validation.simulation import MOST_ROWS, sample_prior
 
 CHOSEN = "chosen priors"
@@ -35,19 +35,18 @@ class PriorCheck:
 
 
 def simulate_prior(job: Job) -> PriorCheck:
-    prepared, models = job.prepared, {CHOSEN: job.model}
-    x: list[Any] = []
-    for label, priors in job.config.prior_alternatives.items() if job.model.priors else ():
-        models[label] = build_regression(prepared.candidate.with_priors(priors), job.frame, job.model.blueprint)
-    predictor = next(iter(curve_predictors(Scenarios(job.model, job.frame), prepared.asked.focus)), None)
+    models, x = {CHOSEN: job.model}, list[Any]()
+    for label, priors in job.read("alternatives").items() if job.model.priors else ():
+        models[label] = rebuilt(job.model, job.read("candidate").with_priors(priors), job.frame, job.blueprint)
+    predictor = next(iter(curve_predictors(job.scenarios, job.asked.focus)), None)
     statistics, curves = {}, {}
     for label, whole in models.items():
-        rng = generator(prepared.candidate.sampler.seed, "prior")
+        rng = generator(job.sampler.seed, "prior")
         model, rows = whole.part(job.rows if whole is job.model else whole.rows(job.frame), MOST_ROWS)
-        if prior := sample_prior(model, rows, prepared.candidate.sampler, rng, SIMULATIONS):
+        if prior := sample_prior(model, rows, job.sampler, rng, SIMULATIONS):
             statistics[label] = prior_statistics(model, rows, prior.draws, rng)
         if prior and predictor:
-            x, grid = grid_rows(Scenarios(model, job.frame), predictor, {})
+            x, grid = grid_rows(Scenarios(model, job.variables, job.blueprint), predictor, {})
             if grid is not None:
                 curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()
     written = {
@@ -61,10 +60,9 @@ def simulate_prior(job: Job) -> PriorCheck:
 
 
 def recover_parameters(job: Job) -> Recovery:
-    return recover(job.model, job.rows, job.prepared.candidate.sampler, job.threads)
+    return recover(job.model, job.rows, job.sampler, job.threads)
 
 
 def simulate_ranks(job: Job) -> pd.DataFrame:
-    name, batch = job.name.split("/")
-    own, count = job.of(name), calibration_batches(job.config.calibration.simulations)[int(batch)]
-    return ranks_of(own.model, own.rows, own.prepared.candidate.sampler, count, int(batch))
+    batch = int(job.name.partition("/")[2])
+    return ranks_of(job.model, job.rows, job.sampler, calibration_batches(job.read("simulations"))[batch], batch)

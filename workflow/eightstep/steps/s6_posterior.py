@@ -14,7 +14,7 @@ from eightstep.checks.findings import Finding
 from eightstep.checks.sensitivity import check_sensitivity
 from eightstep.config import Candidate, Priors
 from eightstep.engine.fitting import Fit, fit_model
-from eightstep.model.building import build_regression
+from eightstep.model.building import rebuilt
 from eightstep.model.model import Model
 from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.runtime.blocks import generator
@@ -44,23 +44,21 @@ def summarise_posterior(job: Job) -> Posterior:
     posterior = Posterior(job.fit.summary) if job.fit.failed else _examine(job)
     write_csv(job.file("summary.csv"), posterior.summary)
     write_csv(job.file("effects.csv"), effects_table(posterior.effects))
-    job.file("groups.csv").unlink(missing_ok=True)
     if posterior.groups is not None:
         write_csv(job.file("groups.csv"), posterior.groups)
     return posterior
 
 
 def _examine(job: Job) -> Posterior:
-    model, fit, prepared = job.model, job.fit, job.prepared
-    questions = prepared.asked.questions
-    scenarios, rng = Scenarios(model, job.frame), generator(fit.settings.seed, "prior effects")
+    model, fit, questions = job.model, job.fit, job.asked.questions
+    scenarios, rng = job.scenarios, generator(fit.settings.seed, "prior effects")
     averager = Averager(scenarios, job.rows, len(questions), job.threads)
     prior = model.draw_prior(PRIOR_DRAWS if model.is_curved else 8 * PRIOR_DRAWS, rng)
     effects, answers = estimate_effects(averager, questions, fit.draws, fit.settings.chains, prior)
-    curves = regression_curves(scenarios, prepared.asked.focus, fit.draws)
+    curves = regression_curves(scenarios, job.asked.focus, fit.draws)
     groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
-    defaults = prepared.candidate.model_copy(update={"priors": Priors()})
-    sensitivity = check_sensitivity(model, fit, answers, job.frame, lambda: _fit(job, _rebuilt(job, defaults)))
+    defaults = job.read("candidate").model_copy(update={"priors": Priors()})
+    sensitivity = check_sensitivity(model, fit, answers, job.variables, lambda: _fit(job, _rebuilt(job, defaults)))
     findings, contrasts = sensitivity.findings, [question for question in questions if question.is_contrast]
     if contrasts:
         findings.append(check_extrapolation({question.name: question.context.beyond_data for question in contrasts}))
@@ -80,17 +78,19 @@ def _examine(job: Job) -> Posterior:
 
 
 def _rebuilt(job: Job, candidate: Candidate) -> Model:
-    return build_regression(candidate, job.frame, job.model.blueprint)
+    return rebuilt(job.model, candidate, job.frame, job.blueprint)
 
 
 def _fit(job: Job, model: Model) -> Fit:
-    return fit_model(model, model.rows(job.frame), job.prepared.candidate.sampler, job.threads)
+    return fit_model(model, model.rows(job.frame), job.sampler, job.threads)
 
 
 def effects_of(job: Job, model: Model, fit: Fit) -> list[Effect]:
     """The answers to the job's questions, on its rows."""
-    questions = job.prepared.asked.questions
-    averager = Averager(Scenarios(model, job.frame), model.rows(job.frame), len(questions), job.threads)
+    questions = job.asked.questions
+    averager = Averager(
+        Scenarios(model, job.variables, job.blueprint), model.rows(job.frame), len(questions), job.threads
+    )
     return [] if fit.failed else estimate_effects(averager, questions, fit.draws, fit.settings.chains)[0]
 
 
@@ -106,14 +106,14 @@ def refit_alternatives(job: Job) -> list[Variant]:
     """The main analysis, then only those that differ from it."""
     if not job.model.priors:
         return []
-    candidate = job.prepared.candidate
-    others = {f"priors: {label}": candidate.with_priors(own) for label, own in job.config.prior_alternatives.items()}
+    candidate = job.read("candidate")
+    others = {f"priors: {label}": candidate.with_priors(own) for label, own in job.read("alternatives").items()}
     others["default priors"] = candidate.model_copy(update={"priors": Priors()})
     variants = {MAIN_ANALYSIS: (job, job.model)}
     for label, model in ((label, _rebuilt(job, settings)) for label, settings in others.items()):
         if [prior.distribution for prior in model.priors] != [prior.distribution for prior in job.model.priors]:
             variants[label] = job, model
-    if job.prepared.is_refitted:
+    if len(job.compared.frame) < len(job.frame):
         variants["rows that all candidates share"] = job.compared, job.compared.model
     results = []
     for label in each(list(variants), "refit"):

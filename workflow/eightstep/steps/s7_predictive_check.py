@@ -15,7 +15,7 @@ from eightstep.checks.residuals import FALSE_ALARM_RATE, PERSON_TIME, Residuals,
 from eightstep.model.rows import evenly
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv
-from eightstep.steps.job import Job
+from eightstep.steps.job import NEW_ROWS, Job
 from eightstep.validation.comparison import Accuracy
 from eightstep.validation.loo import Scores, leave_one_out, with_refits
 from eightstep.validation.uniformity import Uniformity
@@ -43,7 +43,7 @@ def score_rows(job: Job) -> Scores | None:
     if job.fit.failed:
         return None
     scores = leave_one_out(job.model, job.rows, job.fit, job.threads)
-    return with_refits(scores, job.model, job.rows, job.prepared.candidate.sampler, job.threads)
+    return with_refits(scores, job.model, job.rows, job.sampler, job.threads)
 
 
 def check_predictions(job: Job) -> PredictiveCheck | None:
@@ -93,11 +93,16 @@ def _risks(job: Job) -> Array:
     return np.where(rows.y == 1, np.concatenate(parts), 1 - np.concatenate(parts)).round(12)
 
 
-def predict_rows(job: Job) -> list[Finding]:
-    given, new = job.shared("new_rows")
+@dataclass(frozen=True)
+class Predicted:
+    findings: list[Finding]
+
+
+def predict_rows(job: Job) -> Predicted:
+    given, new = job.read(NEW_ROWS)
     if job.fit.failed:
         write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *COLUMNS]))
-        return []
+        return Predicted([])
     table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads)
     write_csv(
         job.file("predictions.csv"), given.rename(columns={name: f"{name} (given)" for name in table}).join(table)
@@ -105,13 +110,12 @@ def predict_rows(job: Job) -> list[Finding]:
     beyond, blank = int(table["extrapolated"].sum()), int(table["mean"].isna().sum())
     faults = [f"{beyond:,} lie outside the range of the data"] if beyond else []
     faults += [f"{blank:,} lack a predictor and got no prediction"] if blank else []
-    return [
-        verdict(
-            7,
-            "new_rows",
-            bool(faults),
-            f"Predicted {counted(len(table), 'new row')}, all within the range of the data.",
-            f"Of {counted(len(table), 'new row')}, {' and '.join(faults)}.",
-            "The columns `extrapolated` and `note` of predictions.csv mark them.",
-        )
-    ]
+    finding = verdict(
+        7,
+        "new_rows",
+        bool(faults),
+        f"Predicted {counted(len(table), 'new row')}, all within the range of the data.",
+        f"Of {counted(len(table), 'new row')}, {' and '.join(faults)}.",
+        "The columns `extrapolated` and `note` of predictions.csv mark them.",
+    )
+    return Predicted([finding])

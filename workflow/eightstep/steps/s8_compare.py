@@ -1,12 +1,12 @@
 """Step 8: the comparison of the candidates whose fits did not fail."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from eightstep.answers.effects import Effect
-from eightstep.arrays import Array
 from eightstep.checks.findings import Finding
 from eightstep.checks.patterns import check_omitted_groups
 from eightstep.checks.ranking import check_pareto_k
@@ -17,6 +17,7 @@ from eightstep.runtime.files import write_csv, write_text
 from eightstep.steps.job import Job
 from eightstep.steps.s6_posterior import effects_of
 from eightstep.steps.s7_predictive_check import score_rows
+from eightstep.tasks import CHOSEN
 from eightstep.validation.comparison import COLUMNS, Accuracy, Comparison, compare, standings
 from eightstep.validation.holdout import CrossValidated, fold_of_units
 from eightstep.validation.holdout import cross_validate as score_folds
@@ -37,7 +38,7 @@ class CheckedComparison(Comparison):
 
 
 def fit_shared(job: Job) -> Fit:
-    return fit_model(job.compared.model, job.compared.rows, job.prepared.candidate.sampler, job.threads)
+    return fit_model(job.compared.model, job.compared.rows, job.compared.sampler, job.threads)
 
 
 def score_shared(job: Job) -> Scores | None:
@@ -49,40 +50,33 @@ def answer_shared(job: Job) -> list[Effect]:
     return effects_of(own, own.model, own.fit)
 
 
-def _fitted(job: Job) -> list[str]:
-    return [name for name in job.config.models if job.of(name).result("score_rows")]
+def _scores(job: Job) -> dict[str, Scores | None]:
+    """On the shared rows, for each model whose own fit did not fail."""
+    return {name: own.compared.result("score_rows") for name, own in job.models.items() if own.result("score_rows")}
 
 
-def _scores(job: Job) -> dict[str, Scores]:
-    return {name: scores for name in _fitted(job) if (scores := job.of(name).compared.result("score_rows"))}
-
-
-def _to_cross_validate(job: Job, scores: dict[str, Scores]) -> list[str]:
-    able = [name for name in scores if job.of(name).model.can_hold_out]
-    return able if job.config.compare.group or any(len(scores[name].high_k) > MOST_REFITS for name in able) else []
+def _to_cross_validate(job: Job, scores: Mapping[str, Scores | None]) -> list[str]:
+    able = {name: own for name, own in scores.items() if own and job.models[name].model.can_hold_out}
+    is_needed = job.read("held_out").group or any(len(own.high_k) > MOST_REFITS for own in able.values())
+    return list(able) if is_needed else []
 
 
 def choose_validation(job: Job) -> None:
-    write_text(job.layout.work / "cross_validated.txt", "\n".join(_to_cross_validate(job, _scores(job))))
-
-
-def _unit_of_row(job: Job) -> Array:
-    group = job.config.compare.group
-    return pd.factorize(job.all_columns[group])[0] if group else np.arange(len(job.frame))
+    write_text(job.file(CHOSEN), "\n".join(_to_cross_validate(job, _scores(job))))
 
 
 def cross_validate(job: Job) -> CrossValidated | None:
-    job = job.compared
-    units = _unit_of_row(job)
-    folds = fold_of_units(units.max() + 1, job.config.sampler.seed)
-    return score_folds(job.model, job.rows, units, folds, job.prepared.candidate.sampler, job.threads)
+    job, held_out = job.compared, job.read("held_out")
+    units = pd.factorize(job.table(held_out.group).iloc[:, 0])[0] if held_out.group else np.arange(len(job.frame))
+    folds = fold_of_units(int(units.max()) + 1, held_out.seed)
+    return score_folds(job.model, job.rows, units, folds, job.sampler, job.threads)
 
 
 def compare_models(job: Job) -> CheckedComparison:
-    scores = _scores(job)
-    wanted = _to_cross_validate(job, scores)
+    fitted, models, by_group = _scores(job), job.models, bool(job.read("held_out").group)
+    scores, wanted = {name: own for name, own in fitted.items() if own}, _to_cross_validate(job, fitted)
     held_out: dict[str, CrossValidated] = {
-        name: result for name in wanted if (result := job.of(name).result("cross_validate"))
+        name: result for name in wanted if (result := models[name].result("cross_validate"))
     }
     criteria = {
         "loo": ({name: s.elpd for name, s in scores.items()}, {name: s.lppd - s.elpd for name, s in scores.items()}),
@@ -92,26 +86,25 @@ def compare_models(job: Job) -> CheckedComparison:
         ),
         "kfold": (
             {name: result.elpd for name, result in held_out.items()},
-            {}
-            if job.config.compare.group
-            else {name: scores[name].lppd - result.elpd for name, result in held_out.items()},
+            {} if by_group else {name: scores[name].lppd - result.elpd for name, result in held_out.items()},
         ),
     }
     tables = {criterion: compare(criterion, *values) for criterion, values in criteria.items() if values[0]}
     table = pd.concat(tables.values(), ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
-    write_csv(job.layout.root / "comparison.csv", table)
+    write_csv(job.file("comparison.csv"), table)
 
-    findings = {name: [_NOT_REFITTED] for name in _fitted(job) if name not in scores}
-    primary = job.of(job.config.primary_model).compared
-    frame = primary.all_columns[job.analysis.columns]
+    findings = {name: [_NOT_REFITTED] for name in fitted if name not in scores}
+    primary = models[job.read("primary")].compared
+    common = job.read("common")
+    frame = job.table(common.columns)
     for name, own in scores.items():
-        model = job.of(name).compared.model
+        model = models[name].compared.model
         signal = Residuals.of(own, model, primary.rows.y, generator(0, "unused")).signal
         findings[name] = [
             check_pareto_k(own, name in held_out, model.can_hold_out),
-            *check_omitted_groups(model, frame, job.analysis.groups, signal),
+            *check_omitted_groups(model, frame, common.groups, signal),
         ]
-        if (wanted or job.config.compare.group) and name not in held_out:
+        if (wanted or by_group) and name not in held_out:
             findings[name].append(_not_cross_validated(name in wanted))
     criterion = "kfold" if held_out else "loo"
     predicted = {name: result.mean for name, result in (held_out or scores).items()}

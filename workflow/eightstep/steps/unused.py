@@ -7,7 +7,7 @@ from eightstep.config import Config, Priors
 from eightstep.data.lineage import OVERWRITTEN
 from eightstep.data.syntax import parse
 from eightstep.model.model import Model
-from eightstep.steps.job import Prepared
+from eightstep.steps.candidates import Prepared
 from eightstep.wording import joined
 
 

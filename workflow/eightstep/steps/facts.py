@@ -1,0 +1,81 @@
+"""All that jobs are told of the table and the config, in named parts. A task reads only those that it declares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from eightstep.arrays import Array
+from eightstep.checks.findings import Finding
+from eightstep.config import Config, Data
+from eightstep.data.mask import Mask
+from eightstep.data.rows import Selection, only_rows
+from eightstep.model.response import Response
+
+type Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Part of the table, which is stored only once."""
+
+    names: list[str]
+    kept: Array
+    is_numbered: bool = False
+    """By the file's rows. Otherwise they count from 0, and a blank line in the file changes nothing."""
+
+    def of(self, table: pd.DataFrame) -> pd.DataFrame:
+        frame = only_rows(table[self.names], self.kept)
+        return frame if self.is_numbered else frame.reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The primary model's rows, with the other candidates' columns too, which may have gaps there."""
+
+    columns: Columns
+    named: list[str]
+    """All that the candidates and compare.group name. The outcome is the first."""
+    focus: list[str]
+    response: Response
+    discrete: bool
+    mask: Mask
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What came of reading the table, before any model."""
+
+    settings: Data
+    """With whatever could single out a person hidden."""
+    missing: dict[str, int]
+    selection: Selection
+    """The primary model's."""
+    own_rows: dict[str, int]
+    shared_rows: int
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    config: Config
+    """With whatever could single out a person hidden."""
+    checksum: str
+    inputs_key: str
+    """So that a page is written again after any change, to its templates too."""
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What cross-validation leaves out."""
+
+    group: Columns | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Common:
+    """The rows that all candidates share, in all their columns."""
+
+    columns: Columns
+    groups: list[str]
