@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -111,7 +113,16 @@ class Analysis:
 
     def report(self):
         self.job.result("write_report")
-        return (self.results / "report.html").read_text()
+        page = (self.results / "report.html").read_text()
+        assert_warnings_lead_to_evidence(page)
+        return page
+
+
+def assert_warnings_lead_to_evidence(page):
+    anchors = Counter(re.findall(r' id="([^"]+)"', page))
+    assert {link: anchors[link] for link in re.findall(r'href="#([^"]+)"', page) if anchors[link] != 1} == {}
+    for warning in re.findall(r'<li class="finding (?:warn|fail)">(.*?)(?:<li|</li>)', page, re.DOTALL):
+        assert re.search(r'class="source">[^<]+<.*href="#', warning, re.DOTALL), warning
 
 
 class Folder:

@@ -23,7 +23,11 @@ def screen(tmp_path):
         table = Table(read_grid(tmp_path / "t.csv"), settings, groups).filtered()
         found = screen_table(table, ["y", *predictors, *groups], "y", predictors, groups)
         assert [finding.step for finding in found] == [1] * 4
-        return {finding.check: f"{finding.message} {finding.advice}" for finding in found if finding.status == "warn"}
+        return {
+            finding.check: f"{finding.private_message} {finding.advice}"
+            for finding in found
+            if finding.status == "warn"
+        }
 
     return warnings
 
@@ -85,7 +89,7 @@ def test_a_plain_code_is_refused_until_it_is_listed_or_called_real(screen, peopl
 )
 def test_a_doubtful_code_is_a_warning(screen, people, column, codes):
     found = screen(planted(people, column, *codes), "age", "pain", "falls")
-    assert f"'{column}' is {codes[0]} in row" in found["missing_codes"]
+    assert f"row 12 ({column} is {codes[0]})" in found["missing_codes"]
 
 
 def test_listing_one_code_does_not_hide_the_next(screen, people):
@@ -144,7 +148,7 @@ def test_a_code_for_all_columns_may_not_blank_real_values(screen, people):
 def test_copies_are_named_by_row(screen, people, rng):
     twice = pd.concat([people, people])
     assert "200 of 400 rows" in (message := screen(twice, "age")["duplicates"])
-    assert "Row 202 repeats row 2." in message
+    assert "row 202 (repeats row 2)" in message
     assert set(screen(twice.assign(row=range(400)), "age")) == {"duplicates"}
     assert "40 of 240 rows" in screen(pd.concat([people, people.sample(40, random_state=1)]), "age")["duplicates"]
     joined = people.loc[people.index.repeat(rng.integers(1, 4, 200))]
@@ -193,7 +197,7 @@ def test_an_unused_predictor_is_no_id(screen, people):
 
 def test_a_code_among_levels_is_a_warning_and_among_ids_is_nothing(screen, people):
     table = planted(people, "smoker", 9).assign(id=[*range(199), 9999])
-    assert "'smoker' is 9 in row 12" in screen(table, groups=["smoker"])["missing_codes"]
+    assert "row 12 (smoker is 9)" in screen(table, groups=["smoker"])["missing_codes"]
     assert screen(table, "age", where="id != 3") == {}
     with pytest.raises(UserError, match="'smoker' is 9"):
         screen(table, "smoker", groups=["smoker"])

@@ -109,8 +109,10 @@ def test_another_process_makes_the_same_plan(tmp_path):
 from pathlib import Path
 from harness import Analysis
 from steps.test_plan import TABLE
-data = {{"derive": {{"w": "exp(x)", "v": 'ifelse(g == "P9001Z", w, x) + z'}}, "where": 'g != "P9002Z"', "units": {{"w": "kg"}}}}
-models = "y ~ poly(w, 2) * arm + I(v > 0) + (1 + x | g)", {{"formula": "y ~ bs(x, 4) + g + offset(w)", "spread": "arm + x"}}
+derive = {{"w": "exp(x)", "v": 'ifelse(g == "P9001Z", w, x) + z'}}
+data = {{"derive": derive, "where": 'g != "P9002Z"', "units": {{"w": "kg"}}}}
+first = "y ~ poly(w, 2) * arm + I(v > 0) + (1 + x | g)"
+models = first, {{"formula": "y ~ bs(x, 4) + g + offset(w)", "spread": "arm + x"}}
 contrasts = {{"k": {{"of": "x", "from": 0, "to": 1, "at": {{"arm": "b"}}}}}}
 print(Analysis(Path({str(tmp_path)!r}), TABLE, *models, data=data, contrasts=contrasts, predict=TABLE.head(2)).plan)
 """

@@ -47,6 +47,19 @@ def test_answers_come_first_and_every_figure_shows(visit, example, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+def test_each_warning_leads_to_its_evidence_in_a_folded_part_too(visit, example):
+    page = visit(example.results)
+    page.evaluate("document.querySelectorAll('#attention details').forEach(folded => folded.open = true)")
+    links = page.locator("#attention .evidence a, #attention a.evidence").all()
+    assert len(links) == sum(finding["status"] != "pass" for finding in example.findings)
+    for link in links:
+        page.evaluate("document.querySelectorAll('details.candidate').forEach(folded => folded.open = false)")
+        link.click()
+        target = page.locator(link.get_attribute("href"))
+        assert target.locator("img, table").is_visible()
+        assert 0 <= target.bounding_box()["y"] < 800
+
+
 def test_on_paper_nothing_is_cut_off(visit, example):
     page = visit(example.results, 700)
     page.emulate_media(media="print")

@@ -15,7 +15,7 @@ from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
 from eightstep.engine.convergence import monte_carlo_error
 from eightstep.model.formula import LogScale
-from eightstep.model.links import LOG
+from eightstep.model.links import LOG, LOGIT
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, evenly, stable_centre
 from eightstep.runtime.blocks import in_blocks
@@ -92,7 +92,7 @@ def scales_of(model: Model) -> tuple[str, ...]:
 class Averager:
     def __init__(self, scenarios: Scenarios, rows: Rows, questions: int, threads: int = 1) -> None:
         self.scenarios, self.model, self.rows, self.threads = scenarios, scenarios.model, rows, threads
-        nodes = 15 if self.model.groups and "odds_ratio" in scales_of(self.model) else 1
+        nodes = 15 if self.model.groups and self.model.family.link == LOGIT else 1
         self.passes = 2 * max(questions, 1) * nodes
 
     def needs_observed_groups(self, draws: Draws) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from eightstep.arrays import Array
+from eightstep.checks.evidence import Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.residuals import FALSE_ALARM_RATE
 from eightstep.engine.fitting import Fit
@@ -82,4 +83,5 @@ def check_calibration(result: Classification) -> Finding:
         f"Leave-one-out probabilities match the observed shares ({scores}).",
         f"Leave-one-out probabilities miss the observed shares by up to {100 * gap:.0f} percentage points ({scores}).",
         "Let a strong predictor curve, as in `cr(x, 4)`, or add an interaction.",
+        Shown("calibration", 7),
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.config import Sampler
 from eightstep.model.model import Model
@@ -50,6 +51,7 @@ def judge_ranks(ranks: pd.DataFrame, wanted: int) -> tuple[dict[str, Uniformity]
             f"Only {len(ranks)} of {wanted} tables could be simulated from the priors, too few to judge.",
             "Tighten the priors until step 3 shows plausible outcomes. "
             "A Stan program of your own must declare `held_out`.",
+            Numbers.of("simulations", "The simulated tables.", ["wanted", "fit to be fitted"], [(wanted, len(ranks))]),
         )
     curves = {
         str(name): Uniformity.of(ranks[name].dropna().to_numpy(), FALSE_ALARM_RATE / ranks.shape[1]) for name in ranks
@@ -64,4 +66,5 @@ def judge_ranks(ranks: pd.DataFrame, wanted: int) -> tuple[dict[str, Uniformity]
         "the fit and the simulation disagree.",
         "Do not trust this model's intervals. In a Stan program of your own, "
         "check that `y_rep` follows the model block.",
+        Shown("ranks", 3),
     )

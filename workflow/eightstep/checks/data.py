@@ -3,18 +3,22 @@
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
+from scipy import linalg
 
+from eightstep.arrays import Array
+from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.data.rows import Selection
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
-from eightstep.model.separation import separating_direction
-from eightstep.wording import joined
+from eightstep.model.terms.fixed import Fixed
+from eightstep.wording import joined, significant
 
 MOST_DROPPED_SHARE = 0.05
 
 
-def check_dropped_rows(selection: Selection) -> Finding:
+def check_dropped_rows(selection: Selection, primary: str) -> Finding:
     share = selection.incomplete / selection.eligible
     causes = joined(f"{name} ({count:,})" for name, count in selection.missing.items())
     loss = (
@@ -29,6 +33,13 @@ def check_dropped_rows(selection: Selection) -> Finding:
         loss,
         "If the dropped rows differ from the kept ones (see step 1), the answers may be biased. "
         "Add a candidate without the column that costs most, and compare its own answers in step 6.",
+        Numbers.of(
+            "gaps",
+            "The rows that lack each value. A row may lack several.",
+            ["column", "rows", "share"],
+            [(name, count, f"{count / selection.eligible:.1%}") for name, count in selection.missing.items()],
+        ),
+        about=f"the rows of {primary}",
     )
 
 
@@ -37,10 +48,12 @@ def check_shared_rows(own_rows: Mapping[str, int], shared: int) -> list[Finding]
     message = f"Candidates are compared on the {shared:,} rows that all can use, fewer than those of {more}."
     advice = "Each model's own results use all its rows. The ranking may not hold for the rows that it leaves out."
     is_costly = shared < (1 - MOST_DROPPED_SHARE) * max(own_rows.values())
-    return [verdict(1, "shared_rows", is_costly, message, message, advice)] if more else []
+    rows = [(name, count, shared) for name, count in own_rows.items()]
+    counts = Numbers.of("rows", "The rows of each candidate.", ["model", "its own", "compared on"], rows)
+    return [verdict(1, "shared_rows", is_costly, message, message, advice, counts, about="all models")] if more else []
 
 
-def check_collinearity(model: Model) -> Finding:
+def check_collinearity(model: Model, frame: pd.DataFrame) -> Finding:
     names = [name for part in model.coefficients for name in part.centring.collinear]
     return verdict(
         2,
@@ -50,35 +63,73 @@ def check_collinearity(model: Model) -> Finding:
         f"The columns {joined(names)} are exactly collinear or empty. "
         "Their separate effects come from the priors alone.",
         "Remove one of them from the formula.",
+        lambda: Numbers.of(
+            "collinearity",
+            "Columns that the others give, apart from a constant.",
+            ["column", "equals"],
+            [relation for term in model.coefficients for relation in _relations(term, frame)][:8],
+        ),
     )
 
 
-def separated_columns(model: Model, rows: Rows) -> list[str] | None:
-    """Those that give the outcome perfectly in some rows, the most involved first. None without separation."""
-    direction = separating_direction(model, rows)
+def _relations(term: Fixed, frame: pd.DataFrame) -> list[tuple[str, str]]:
+    if not (names := term.centring.collinear):
+        return []
+    columns = term.design.matrix(frame)[:, np.isin(term.design.names, names)]
+    columns -= columns.mean(axis=0)
+    sizes = np.linalg.norm(columns, axis=0)
+    # Pivoting puts the columns that depend on others last. The nudge keeps the formula's order where they tie.
+    standard = columns / np.where(sizes > 0, sizes, 1)
+    triangle, order = linalg.qr(standard * np.linspace(1.001, 1, len(names)), mode="r", pivoting=True)
+    rank = min(int((np.abs(np.diag(triangle)) > 1e-5).sum()), len(names) - 1)
+    kept, found = np.sort(order[:rank]), []
+    for column in np.sort(order[rank:])[:8]:
+        weights = np.linalg.lstsq(standard[:, kept], standard[:, column])[0]
+        pairs = [(other, weight) for other, weight in zip(kept, weights, strict=True) if abs(weight) > 1e-6]
+        parts = [f"{significant(weight * sizes[column] / sizes[other])} × {names[other]}" for other, weight in pairs]
+        found.append((names[column], " + ".join(parts[:8] + ["…"] * (len(parts) > 8)).replace("+ −", "− ") or "0"))
+    return found
+
+
+def separated_columns(model: Model, direction: Array | None) -> list[str]:
+    """Those that give the outcome perfectly in some rows, the most involved first."""
     if direction is None:
-        return None
+        return []
     fixed = model.coefficients[0]
     sizes = np.abs(fixed.centring.basis @ direction * fixed.centring.scales)
     ranked = [fixed.design.names[place] for place in np.argsort(-sizes) if sizes[place] > 0.2 * sizes.max()]
     return [name for name in ranked if name != "Intercept"]
 
 
-def check_separation(names: list[str] | None) -> Finding:
+def check_separation(model: Model, rows: Rows, direction: Array | None) -> Finding:
+    def counts() -> Numbers:
+        assert direction is not None
+        push = rows.designs[model.coefficients[0].name] @ direction
+        side = np.sign(push) * (np.abs(push) > 1e-6)
+        kinds = {-1: "predicted perfectly, at the low end", 1: "predicted perfectly, at the high end", 0: "the others"}
+        outcomes = {kind: rows.y[side == own] for own, kind in kinds.items() if (side == own).any()}
+        table = [(kind, len(y), int((y == 0).sum()), int((y > 0).sum())) for kind, y in outcomes.items()]
+        none, some = ("no event", "an event") if model.family.counts_events else ("a count of 0", "more")
+        return Numbers.of(
+            "separation", "The counts behind it.", ["rows", "in all", f"with {none}", f"with {some}"], table
+        )
+
     return verdict(
         2,
         "separation",
-        names is not None,
+        direction is not None,
         "No predictor separates the outcome perfectly.",
-        f"Separation: for some rows, {joined(names or [], 4)} predicts the outcome perfectly. The data bound that "
-        "effect on one side only, so its estimate and the probability of its direction lean on the prior.",
+        f"Separation: for some rows, {joined(separated_columns(model, direction), 4)} predicts the outcome perfectly. "
+        "The data bound that effect on one side only, so its estimate and the probability of its direction lean on "
+        "the prior.",
         "Report the counts behind it. With few such rows, merge the level or leave the term out; "
         "otherwise give it a prior that you can defend in `priors.terms`.",
+        counts,
     )
 
 
-def check_extrapolation(beyond_data: dict[str, tuple[str, ...]]) -> Finding:
-    """By contrast, the values that it asks about and that the data do not reach."""
+def check_extrapolation(beyond_data: dict[str, tuple[str, ...]], asked: pd.DataFrame) -> Finding:
+    """By contrast, the values that it asks about and that the data do not reach. `asked` has their numeric columns."""
     faults = [f"{name} ({joined(values)})" for name, values in beyond_data.items() if values]
     return verdict(
         6,
@@ -87,6 +138,12 @@ def check_extrapolation(beyond_data: dict[str, tuple[str, ...]]) -> Finding:
         "Every contrast stays within the range of the data.",
         f"The data do not reach the values of the contrast {joined(faults)}, where the model's shape is unchecked.",
         "Ask about values within the data, or report the answer as an extrapolation.",
+        Numbers.of(
+            "ranges",
+            "What the data cover of the columns that contrasts set.",
+            ["column", "from", "to"],
+            [(name, significant(values.min(), 5), significant(values.max(), 5)) for name, values in asked.items()],
+        ),
     )
 
 
@@ -101,4 +158,5 @@ def check_subgroups(same_for_all: dict[str, tuple[str, ...]]) -> Finding:
         f"The contrast {joined(faults)} is asked at values with which its predictor has no interaction, "
         "so the model assumes one effect whatever those are.",
         "For a subgroup's own effect, add the interaction to the formula.",
+        Shown("model", 2),
     )

@@ -1,14 +1,18 @@
 """Patterns in the residuals along predictors and between groups."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import islice, product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
 from eightstep.arrays import Array
+from eightstep.checks import panels
 from eightstep.checks.advice import with_curve, with_slope, with_spread, with_term
+from eightstep.checks.evidence import Panel, Plot
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.residuals import FALSE_ALARM_RATE, Residuals
 from eightstep.data.categories import is_category
@@ -22,11 +26,11 @@ FITTED = "the fitted value"
 MOST_ROWS = 50_000
 """Enough to find any pattern of a size that matters."""
 
-type Evidence = tuple[float, float]
+type Test = tuple[float, float]
 """A p-value, and the share of variance explained."""
 
 
-def _score_test(response: Array, basis: Array, nuisance: Array) -> Evidence:
+def _score_test(response: Array, basis: Array, nuisance: Array) -> Test:
     """Robust to unequal spread, which would otherwise pass for every other pattern."""
     left = basis - nuisance @ np.linalg.lstsq(nuisance, basis)[0]
     directions, sizes, _ = np.linalg.svd(left, full_matrices=False)
@@ -39,30 +43,37 @@ def _score_test(response: Array, basis: Array, nuisance: Array) -> Evidence:
     return float(chdtrc(len(score), statistic)), float(score @ score / (response @ response))
 
 
-def _f_test(explained: float, total: float, used: int, left: int) -> Evidence:
+def _f_test(explained: float, total: float, used: int, left: int) -> Test:
     if min(used, left) < 1 or total <= explained:
         return 1.0, 0.0
     noise = (total - explained) / left
     return float(fdtrc(used, left, explained / used / noise)), (explained - used * noise) / total
 
 
-def _between_levels(response: Array, codes: Array) -> Evidence:
+def _between_levels(response: Array, codes: Array) -> Test:
     centred, sizes = response - response.mean(), np.bincount(codes)
     levels = int(np.count_nonzero(sizes))
     explained = (np.bincount(codes, centred) ** 2 / np.maximum(sizes, 1)).sum()
     return _f_test(explained, centred @ centred, levels - 1, len(codes) - levels)
 
 
-def _flagged[K](evidence: Mapping[K, Evidence], smallest_share: float) -> list[K]:
+def _flagged[K](tests: Mapping[K, Test], smallest_share: float) -> list[K]:
     """Strongest first, with the false-alarm rate shared among the tests."""
-    found = [
-        key for key, (p, share) in evidence.items() if p < FALSE_ALARM_RATE / len(evidence) and share > smallest_share
-    ]
-    return sorted(found, key=lambda key: evidence[key][0])
+    found = [key for key, (p, share) in tests.items() if p < FALSE_ALARM_RATE / len(tests) and share > smallest_share]
+    return sorted(found, key=lambda key: tests[key][0])
 
 
 def _codes(values: pd.Series) -> Array:
     return values.cat.codes.to_numpy() if is_category(values) else np.unique(values.to_numpy(), return_inverse=True)[1]
+
+
+def _levels(values: pd.Series) -> list[Any]:
+    """In the order of their codes."""
+    return list(values.cat.categories if is_category(values) else np.unique(values.to_numpy()))
+
+
+def _plot(name: str, caption: str, found: Iterable[Panel]) -> Plot:
+    return Plot(name, f"{caption} {panels.CHANCE}", list(islice(found, 6)))
 
 
 def _with_constant(*columns: Array) -> Array:
@@ -75,10 +86,11 @@ def check_patterns(
     kept = evenly(len(frame), MOST_ROWS)
     sample = frame[model.predictors].iloc[kept]
     numeric = {
-        name: values.to_numpy() for name, values in sample.items() if not is_category(values) and values.nunique() > 2
+        str(name): values.to_numpy()
+        for name, values in sample.items()
+        if not is_category(values) and values.nunique() > 2
     }
-    numeric = {name: (values - values.mean()) / values.std() for name, values in numeric.items()}
-    levels = {name: _codes(values) for name, values in sample.items() if name not in numeric}
+    levels = {str(name): values for name, values in sample.items() if name not in numeric}
     findings = []
     if numeric:
         findings.append(_check_curvature(model, numeric, residuals.signal[kept]))
@@ -92,13 +104,17 @@ def check_patterns(
     return findings
 
 
+def _standardised(numeric: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: (values - values.mean()) / values.std() for name, values in numeric.items()}
+
+
 def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) -> Finding:
     freedom = {name: min(4, len(np.unique(x)) - 1) for name, x in numeric.items()}
-    evidence = {
+    tests = {
         name: _score_test(signal, Spline.natural(x, df=min(3, freedom[name]))(x), _with_constant(x))
-        for name, x in numeric.items()
+        for name, x in _standardised(numeric).items()
     }
-    curved = _flagged(evidence, 0.002)
+    curved = _flagged(tests, 0.002)
     return verdict(
         7,
         "curvature",
@@ -106,19 +122,24 @@ def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) 
         "The residuals show no curve along any numeric predictor.",
         f"The residuals show curvature in {joined(curved)}: the model has the wrong shape there.",
         with_curve(model, curved[0], freedom[curved[0]]) if curved else "",
+        _plot(
+            "curvature",
+            "The mean leave-one-out residual in bins. Above the line, the model predicts too little.",
+            (panels.means_along(name, "mean residual (sds)", numeric[name], signal) for name in curved),
+        ),
     )
 
 
 def _check_interactions(
-    model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], signal: Array
+    model: Model, numeric: Mapping[str, Array], levels: Mapping[str, pd.Series], signal: Array
 ) -> Finding:
-    evidence = {}
-    for name, category in islice(product(numeric, [name for name, codes in levels.items() if codes.max() < 12]), 40):
-        dummies = np.eye(levels[category].max() + 1)[levels[category]]
-        evidence[name, category] = _score_test(
+    tests, numeric, codes = {}, _standardised(numeric), {name: _codes(values) for name, values in levels.items()}
+    for name, category in islice(product(numeric, [name for name, own in codes.items() if own.max() < 12]), 40):
+        dummies = np.eye(codes[category].max() + 1)[codes[category]]
+        tests[name, category] = _score_test(
             signal, dummies * numeric[name][:, None], np.column_stack([dummies, numeric[name]])
         )
-    found = _flagged(evidence, 0.002)
+    found = _flagged(tests, 0.002)
     return verdict(
         7,
         "slopes_by_level",
@@ -126,20 +147,38 @@ def _check_interactions(
         "The residuals' slopes are alike in all levels of each category.",
         f"The slope of {joined(f'{name} differs by {category}' for name, category in found)}.",
         with_term(model, ":".join(map(quoted, found[0]))) if found else "",
+        _plot(
+            "slopes_by_level",
+            "The residuals' slope within each level, in their sds per sd of the predictor.",
+            (_slopes(name, numeric[name], signal, by, _levels(levels[by]), codes[by]) for name, by in found),
+        ),
     )
 
 
+def _slopes(name: str, x: Array, residuals: Array, by: str, levels: list[Any], codes: Array) -> Panel:
+    present, slopes, errors, common = panels.slopes_by_level(x, residuals, codes)
+    return panels.by_level(by, f"residual slope of {name}", [levels[code] for code in present], slopes, errors, common)
+
+
 def _check_spread(
-    model: Model, numeric: Mapping[str, Array], levels: Mapping[str, Array], size: Array, y: Array
+    model: Model, numeric: Mapping[str, Array], levels: Mapping[str, pd.Series], size: Array, y: Array
 ) -> Finding:
-    evidence = {name: _between_levels(size, codes) for name, codes in levels.items()}
+    tests = {name: _between_levels(size, _codes(values)) for name, values in levels.items()}
     centred = size - size.mean()
     for name, x in numeric.items():
         rank = pd.Series(x).rank(pct=True).to_numpy() - 0.5
         basis = _with_constant(rank, rank**2)
         trend = basis @ np.linalg.lstsq(basis, centred)[0]
-        evidence[name] = _f_test(trend @ trend, centred @ centred, 2, len(size) - 3)
-    unequal = _flagged(evidence, 0.004)
+        tests[name] = _f_test(trend @ trend, centred @ centred, 2, len(size) - 3)
+
+    def panel(name: str) -> Panel:
+        if name in numeric:
+            return panels.means_along(name, "relative spread", numeric[name], size / size.mean())
+        return panels.means_by_level(
+            name, "relative spread", _levels(levels[name]), _codes(levels[name]), size / size.mean()
+        )
+
+    unequal = _flagged(tests, 0.004)
     columns = [name for name in unequal if name != FITTED] or (model.predictors[:4] if unequal else [])
     return verdict(
         7,
@@ -149,11 +188,12 @@ def _check_spread(
         f"The residuals have unequal spread: it changes with {joined(unequal)}, "
         "so some intervals are too narrow and others too wide.",
         with_spread(model, columns, y),
+        _plot("unequal_spread", "The residuals' mean size, as a multiple of that in all rows.", map(panel, unequal)),
     )
 
 
 def _check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> Finding:
-    evidence = {}
+    tests, pictured = {}, {}
     for group in model.groups:
         index = rows.members[group.name]
         varying = {name for other in model.groups if other.label == group.label for name in other.columns}
@@ -167,10 +207,11 @@ def _check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> Fi
             sloped = squares > 1e-10
             explained = (np.bincount(index, x * within)[sloped] ** 2 / squares[sloped]).sum()
             used = int(sloped.sum())
-            evidence[name, ":".join(map(quoted, group.written.factors))] = _f_test(
-                explained, within @ within, used - 1, len(z) - len(sizes) - used
-            )
-    found = _flagged(evidence, 0.01)
+            key = name, ":".join(map(quoted, group.written.factors))
+            tests[key] = _f_test(explained, within @ within, used - 1, len(z) - len(sizes) - used)
+            # Numbered groups, so that no label can show.
+            pictured[key] = partial(_slopes, name, x, z, group.label, list(range(1, len(sizes) + 1)), index)
+    found = _flagged(tests, 0.01)
     return verdict(
         7,
         "group_slopes",
@@ -179,6 +220,7 @@ def _check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> Fi
         f"The slope of {joined(f'{name} differs from one {group} to the next' for name, group in found)}. "
         "The model assumes one slope for all, so its intervals are too narrow.",
         with_slope(model, *found[0]) if found else "",
+        _plot("group_slopes", "The residuals' slope within each group.", (pictured[key]() for key in found)),
     )
 
 
@@ -186,14 +228,22 @@ def check_omitted_groups(model: Model, frame: pd.DataFrame, identifiers: Iterabl
     """Against the categories and groups that other candidates, or compare.group, know of."""
     terms = {str(name): quoted(str(name)) for name, values in frame.items() if is_category(values)}
     terms |= {name: f"(1 | {quoted(name)})" for name in identifiers}
-    evidence = {name: _between_levels(signal, _codes(frame[name])) for name in terms if name not in model.columns}
-    found = _flagged(evidence, 0.005)
+    tests = {name: _between_levels(signal, _codes(frame[name])) for name in terms if name not in model.columns}
+    found = _flagged(tests, 0.005)
     finding = verdict(
         7,
         "by_group",
         bool(found),
-        f"The residuals do not differ by {joined(evidence)}.",
+        f"The residuals do not differ by {joined(tests)}.",
         f"The residuals differ by {joined(found)}, which this model leaves out.",
         with_term(model, terms[found[0]]) if found else "",
+        _plot(
+            "by_group",
+            "The mean leave-one-out residual in each. Above the line, the model predicts too little.",
+            (
+                panels.means_by_level(by, "mean residual (sds)", _levels(frame[by]), _codes(frame[by]), signal)
+                for by in found
+            ),
+        ),
     )
-    return [finding] if evidence else []
+    return [finding] if tests else []

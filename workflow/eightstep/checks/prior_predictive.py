@@ -7,6 +7,7 @@ import numpy as np
 
 from eightstep.arrays import Array
 from eightstep.checks.advice import for_missed_data
+from eightstep.checks.evidence import Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
@@ -52,4 +53,5 @@ def check_prior_predictive(model: Model, statistics: dict[str, Statistic]) -> Fi
         f"Data simulated from the priors reach the observed {joined(statistics)}.",
         f"Data simulated from the priors almost never reach the observed {joined(missed)}.",
         for_missed_data(model),
+        Shown("statistics", 3),
     )

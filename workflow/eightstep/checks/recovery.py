@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from eightstep.checks.evidence import Shown
 from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.sampling import convergence_numbers
 from eightstep.config import Sampler
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
@@ -59,5 +61,6 @@ def recover(model: Model, rows: Rows, sampler: Sampler, threads: int = 1) -> Rec
         f"A fit to data simulated from this model {fault}.",
         "Run the target `calibration`. If it warns too, tighten very wide priors; in a Stan program of your own, "
         "check that `y_rep` follows the model block.",
+        convergence_numbers(fit.convergence, "That fit") if fit.failed else Shown("recovery", 3),
     )
     return Recovery(table, [finding])

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.advice import other_family
+from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import Statistic
 from eightstep.checks.residuals import FALSE_ALARM_RATE
@@ -119,9 +120,16 @@ def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Fin
             f"Replicated data miss the observed {joined(map(described, missed))}.",
             "The outcome's distribution is not the model's, so predictions for single cases will be off. "
             + other_family(model, "skew", y),
+            Shown("statistics", 7) if names[1:] else _share_of_events(replicates.statistics["mean"]),
         )
     ]
     return findings + ([_check_zeros(model, replicates, y)] if _ZEROS in replicates.statistics else [])
+
+
+def _share_of_events(statistic: Statistic) -> Numbers:
+    """A binary outcome has no figure of statistics."""
+    shares = [significant(share) for share in (statistic.observed, *np.quantile(statistic.simulated, INTERVAL))]
+    return Numbers.of("events", "The share of events.", ["observed", "replicated, 2.5%", "replicated, 97.5%"], [shares])
 
 
 def _check_zeros(model: Model, replicates: Replicates, y: Array) -> Finding:
@@ -139,4 +147,5 @@ def _check_zeros(model: Model, replicates: Replicates, y: Array) -> Finding:
         other_family(model, "dispersion", y) + " If some rows could never have a count, model those apart."
         if observed > expected
         else "There are fewer zeros than the model allows. If a zero could not be recorded, this family does not suit.",
+        Shown("statistics", 7),
     )

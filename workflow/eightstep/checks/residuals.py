@@ -4,13 +4,17 @@ Each check needs a small p-value and a size that matters, so that neither chance
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
 from eightstep.arrays import Array
+from eightstep.checks import panels
 from eightstep.checks.advice import for_underdispersion, other_family
+from eightstep.checks.evidence import Panel, Plot, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.model.links import LOG
 from eightstep.model.model import Model
@@ -63,32 +67,55 @@ def check_distribution(model: Model, residuals: Residuals, uniformity: Uniformit
     if model.discrete:
         shape.insert(0, _check_dispersion(model, residuals.z, y))
     advice = next(
-        (finding.advice for finding in shape if finding.advice),
+        (finding.shared_advice for finding in shape if finding.advice),
         "See the other findings of step 7, or try another family.",
     )
-    covered = {level: residuals.coverage(level) for level in COVERAGES}
-    off = any(
-        abs(share - level) > 0.1 * min(level, 2 * (1 - level))
-        and stats.binomtest(round(share * len(y)), len(y), level).pvalue < FALSE_ALARM_RATE / len(COVERAGES)
-        for level, share in covered.items()
+    levels, covered = np.array(COVERAGES), np.array([residuals.coverage(level) for level in COVERAGES])
+    low, high = np.divide(stats.binom.interval(1 - FALSE_ALARM_RATE / len(levels), len(y), levels), len(y))
+    off = ((covered < low) | (covered > high)) & (np.abs(covered - levels) > 0.1 * np.minimum(levels, 2 * (1 - levels)))
+    points = [100 * (shares - levels) for shares in (covered, low, high)]
+    names = [f"{level:.0%}" for level in levels]
+    coverage = Plot(
+        "coverage",
+        "The share of rows inside each interval, less the share that it claims. Grey is as far as chance goes. "
+        "This looks at both ends of an interval together, and so can see what the LOO-PIT curve does not.",
+        [Panel("leave-one-out interval", "percentage points", names, points[0], 0.0, points[1], points[2])],
     )
-    held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(
-        *covered.values()
-    )
+    held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(*covered)
     return [
         verdict(
             7,
             "loo_pit",
             uniformity.outside and np.abs(uniformity.difference).max() > 0.02,
-            "The leave-one-out predictive distributions are calibrated.",
+            "The leave-one-out PIT curve is within chance, or 0.02, of a uniform one.",
             "The leave-one-out PIT values are not uniform: the predictive distributions have the wrong shape or width.",
             advice,
+            Shown("replicates", 7),
         ),
         verdict(
-            7, "coverage", off, f"{held}.", f"{held}, which is more than chance away from what they claim.", advice
+            7,
+            "coverage",
+            off.any(),
+            f"{held}.",
+            f"{held}, which is more than chance away from what they claim.",
+            advice,
+            coverage,
         ),
         *shape,
     ]
+
+
+def _quantiles(z: Array) -> Plot:
+    caption = (
+        "The leave-one-out residuals in order, against those of a sound model. A bow shows skew, ends that flare out "
+        f"show heavy tails, and a steeper line shows more spread than the model has. {panels.CHANCE}"
+    )
+    return Plot("quantiles", caption, [panels.quantiles(z)])
+
+
+def _described(z: float) -> str:
+    size = "at least 6" if abs(z) > 5.99 else f"{abs(z):.1f}"  # Residuals stop there.
+    return f"{size} sd {'above' if z > 0 else 'below'} its prediction"
 
 
 def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
@@ -103,6 +130,8 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
         kurtosis > 0.6 + 2 * skewed * stats.skew(z) ** 2
         and stats.kurtosistest(z, alternative="greater").pvalue < FALSE_ALARM_RATE
     )
+    by_size = np.argsort(-np.abs(z), kind="stable")
+    extreme = by_size[: max(3, np.sum(np.abs(z) > 3))]
     return [
         verdict(
             7,
@@ -111,6 +140,7 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             "The residuals are about symmetric.",
             f"The residuals are skewed to the {'right' if skew > 0 else 'left'} (skewness {stats.skew(z):.2f}).",
             other_family(model, "skew" if skew > 0 or model.log_scale else "", y),
+            partial(_quantiles, z),
         ),
         verdict(
             7,
@@ -120,6 +150,8 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             f"The residuals have heavy tails (excess kurtosis {kurtosis:.1f}; {np.sum(np.abs(z) > 3):,} beyond 3 sd, "
             f"where {0.0027 * len(z):.1f} are expected).",
             "Check the extreme rows for errors of entry. " + other_family(model, "tails", y),
+            partial(_quantiles, z),
+            pd.Series([_described(z[place]) for place in extreme], extreme),
         ),
     ]
 
@@ -135,4 +167,5 @@ def _check_dispersion(model: Model, z: Array, y: Array) -> Finding:
         f"The counts are {'over' if ratio > 1 else 'under'}dispersed (residual variance {ratio:.2f}, against 1), "
         f"so the intervals are too {'narrow' if ratio > 1 else 'wide'}.",
         other_family(model, "dispersion", y) if ratio > 1 else for_underdispersion(model),
+        partial(_quantiles, z),
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 from eightstep.arrays import Array
+from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
@@ -66,7 +67,9 @@ def check_sensitivity(
                     & ~moved.index.str.startswith("cor(")
                 ]
             if len(moved):
-                findings.append(_blamed(prior, _is_in_tail(prior, densities[culprit]), moved, frame, fit, fit_defaults))
+                findings.append(
+                    _blamed(culprit, prior, _is_in_tail(prior, densities[culprit]), moved, frame, fit, fit_defaults)
+                )
     summary = verdict(
         6,
         "prior_sensitivity",
@@ -75,8 +78,17 @@ def check_sensitivity(
         f"The priors move {joined(table.index[sensitive])} (sensitivity {table['prior'].max():.2f}, "
         f"against a threshold of {THRESHOLD}).",
         "Reconsider those priors, or justify them.",
+        _sensitivities("prior", table[sensitive]),
     )
     return Sensitivity(table, findings or [summary])
+
+
+def _sensitivities(name: str, moved: pd.DataFrame) -> Numbers:
+    rows = [(own.Index, f"{own.prior:.2f}", f"{own.likelihood:.2f}") for own in moved.nlargest(8, "prior").itertuples()]
+    caption = (
+        f"How far each posterior moves as the priors, or the likelihood, gain weight. From {THRESHOLD} it matters."
+    )
+    return Numbers.of(name, caption, ["quantity", "sensitivity to the priors", "to the likelihood"], rows)
 
 
 def _is_in_tail(prior: Prior, log_densities: Array) -> bool:
@@ -89,7 +101,13 @@ def _is_in_tail(prior: Prior, log_densities: Array) -> bool:
 
 
 def _blamed(
-    prior: Prior, conflicts: bool, moved: pd.DataFrame, frame: pd.DataFrame, fit: Fit, fit_defaults: Callable[[], Fit]
+    number: int,
+    prior: Prior,
+    conflicts: bool,
+    moved: pd.DataFrame,
+    frame: pd.DataFrame,
+    fit: Fit,
+    fit_defaults: Callable[[], Fit],
 ) -> Finding:
     worst = moved.loc[prior.parameter] if prior.parameter in moved.index else moved.iloc[moved["prior"].argmax()]
     half = "half-" if prior.distribution.lower == 0 and prior.distribution.mass == 0.5 else ""
@@ -123,7 +141,7 @@ def _blamed(
         message = f"{subject} conflicts with the data{estimate} ({score})."
     else:
         message = f"{subject} shapes {joined(moved.index, 4)}, which the data alone do not settle ({score})."
-    return Finding(6, "prior_sensitivity", "warn", message.strip(), remedy)
+    return Finding(6, "prior_sensitivity", "warn", message.strip(), remedy, _sensitivities(f"prior_{number}", moved))
 
 
 def _against_defaults(prior: Prior, fit: Fit, defaults: Fit) -> str:

@@ -1,9 +1,10 @@
 """Faults in the table's values, which come before any advice about a model."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import pandas as pd
 
+from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.data.category_codes import looks_like_categories
 from eightstep.data.duplicates import Copies, wholesale_copies
@@ -16,7 +17,7 @@ from eightstep.data.syntax import parse, quoted
 from eightstep.data.table import Table
 from eightstep.data.yaml_text import as_yaml, flow_map
 from eightstep.errors import UserError, listing
-from eightstep.wording import joined
+from eightstep.wording import counted, joined, significant
 
 MOST_GROUP_LEVELS = 12
 
@@ -62,11 +63,17 @@ def _check_missing_codes(table: Table, columns: list[str], groups: Collection[st
     for name, values in numbers.items():
         if listed.get(name) != [] and (codes := _unhandled_codes(values, uses, name in groups)):
             found[name] = codes
-    places = "; ".join(
-        f"'{name}' is " + joined(f"{code} in {_rows(own[name].index[own[name] == code.value])}" for code in codes)
-        for name, codes in found.items()
-    )
-    fault = f"Some values look like codes for a missing value: {places}."
+    holders = {
+        name: {code: own[name].index[own[name] == code.value] for code in codes} for name, codes in found.items()
+    }
+
+    def fault(described: Callable[[pd.Index], str]) -> str:
+        places = "; ".join(
+            f"'{name}' is " + joined(f"{code} in {described(rows)}" for code, rows in by_code.items())
+            for name, by_code in holders.items()
+        )
+        return f"Some values look like codes for a missing value: {places}."
+
     advice = (
         f"List the codes with {_missing_line({name: [*listed.get(name, []), *found[name]] for name in found})}. "
         f"If a column's values are all real, say so with {_missing_line(dict.fromkeys(list(found)[:1], ()))}."
@@ -74,8 +81,27 @@ def _check_missing_codes(table: Table, columns: list[str], groups: Collection[st
     if any(name in listed for name in found):
         advice += " Its other codes can then be left out with data.where."
     if any(code.is_certain for codes in found.values() for code in codes):
-        raise UserError(f"{fault} {advice}")
-    return verdict(1, "missing_codes", found, "No unlisted code for a missing value was found.", fault, advice)
+        raise UserError(f"{fault(_rows)} {advice}")
+    others = {name: own[name][~own[name].isin([code.value for code in codes])] for name, codes in found.items()}
+    flagged = [(name, code, rows) for name, by_code in holders.items() for code, rows in by_code.items()]
+    return verdict(
+        1,
+        "missing_codes",
+        found,
+        "No unlisted code for a missing value was found.",
+        fault(lambda rows: counted(len(rows), "row")),
+        advice,
+        Numbers.of(
+            "codes",
+            "Each suspect value, beside its column's other values.",
+            ["column", "value", "rows", "others from", "to"],
+            [
+                (name, code, len(rows), *map(significant, others[name].agg(["min", "max"])))
+                for name, code, rows in flagged
+            ],
+        ),
+        pd.concat([pd.Series(f"{name} is {code}", rows) for name, code, rows in flagged]) if flagged else None,
+    )
 
 
 def _is_read(table: Table, name: str) -> bool:
@@ -125,21 +151,25 @@ def _is_plausible(values: pd.Series, code: float, rows: pd.Index, is_shared: boo
 
 
 def _check_duplicates(copies: Copies | None, rows: int) -> Finding:
-    fault = ""
-    if copies:
-        originals = copies.originals
-        where = "every column, row numbers aside" if copies.in_every_column else "every column that the models use"
-        fault = (
-            f"{len(originals):,} of {rows:,} rows repeat an earlier row in {where}, more than chance explains: "
-            f"{_rows(originals.index)}. Row {originals.index[0]} repeats row {originals.iloc[0]}."
-        )
+    originals = copies.originals if copies else pd.Series()
+    where = (
+        "every column, row numbers aside" if copies and copies.in_every_column else "every column that the models use"
+    )
+    times = (originals.value_counts() + 1).value_counts().sort_index()
     return verdict(
         1,
         "duplicates",
         copies,
         "No wholesale copies of rows were found.",
-        fault,
+        f"{len(originals):,} of {rows:,} rows repeat an earlier row in {where}, more than chance explains.",
         "Copies count as new cases, and make intervals too narrow. If a paste or a join made them, remove them.",
+        Numbers.of(
+            "copies",
+            "How often each distinct row occurs.",
+            ["times", "distinct rows"],
+            [(1, rows - len(originals) - originals.nunique()), *times.head(10).items()],
+        ),
+        "repeats row " + originals.astype(str),
     )
 
 
@@ -163,18 +193,24 @@ def _check_category_codes(table: Table, slopes: list[str], found: list[Grouping]
         f"The whole numbers in {listing(coded)} look like codes for categories, but are fitted as amounts.",
         f"Write {joined(f'C({quoted(name)})' for name in coded)}, or name the levels in data.levels. For a real "
         f"amount, give its unit, such as data.units: {{{as_yaml(first)}: points}}.",
+        Numbers.of(
+            "categories",
+            "The few values that each column takes.",
+            ["column", "distinct values", "rows"],
+            [(name, table.column(name).nunique(), int(table.column(name).count())) for name in coded],
+        ),
     )
 
 
 def _check_repeated_measures(found: list[Grouping]) -> Finding:
     def described(grouping: Grouping) -> str:
         members = grouping.members
-        shared = members.index[members == members[members.duplicated()].iloc[0]]
         return (
-            f"'{grouping.name}' has {members.nunique():,} values in {len(members):,} rows ({_rows(shared)} share one), "
+            f"'{grouping.name}' has {members.nunique():,} values in {len(members):,} rows, "
             f"and {'is named like an identifier' if grouping.is_named else 'the outcome is alike within them'}"
         )
 
+    sizes = {grouping.name: grouping.members.value_counts() for grouping in found}
     return verdict(
         1,
         "repeated_measures",
@@ -184,4 +220,13 @@ def _check_repeated_measures(found: list[Grouping]) -> Finding:
         f"Add {' + '.join(f'(1 | {quoted(grouping.name)})' for grouping in found)} to the formula, in place of any "
         "slope in that column. "
         "Rows that are taken as independent can make intervals too narrow.",
+        Numbers.of(
+            "repeats",
+            "How many rows share each value.",
+            ["column", "values", "fewest rows", "median", "most"],
+            [
+                (name, len(own), int(own.min()), significant(own.median()), int(own.max()))
+                for name, own in sizes.items()
+            ],
+        ),
     )

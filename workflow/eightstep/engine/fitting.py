@@ -28,6 +28,8 @@ class Fit:
     """Chains × draws, on the user's scale."""
     statistics: dict[str, Array]
     summary: pd.DataFrame
+    monitored: pd.DataFrame
+    """The summary of what is diagnosed but not reported."""
     attempts: list[Attempt]
     accelerated_by: list[str]
 
@@ -68,8 +70,11 @@ def fit_model(
         summary = summarise(by_chain(found.reported | found.monitored))
         attempts.append(Attempt(settings, Convergence.of(summary, output.statistics, settings.max_treedepth)))
         if attempts[-1].convergence.status not in retry_on or len(attempts) > sampler.retries:
-            statistics, shown = output.statistics | by_chain(found.statistics), summary.head(len(found.reported))
-            return Fit(found.draws, by_chain(found.reported), statistics, shown, attempts, target.accelerated_by)
+            statistics, count = output.statistics | by_chain(found.statistics), len(found.reported)
+            shown, monitored = summary.iloc[:count], summary.iloc[count:]
+            return Fit(
+                found.draws, by_chain(found.reported), statistics, shown, monitored, attempts, target.accelerated_by
+            )
         settings = _stronger(attempts[-1])
 
 

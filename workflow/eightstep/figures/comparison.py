@@ -32,11 +32,11 @@ def draw_pareto_k(album: Album, by_model: Mapping[str, Array], limit: float, col
     names = list(by_model)[:MOST_PANELS]
     sheet = Sheet(len(names), height=1.9)
     for name in names:
-        axes, k = sheet.panel("row", "Pareto k", name), np.minimum(by_model[name], 3)
+        axes, k = sheet.panel("rows, by rank", "Pareto k", name), np.sort(np.minimum(by_model[name], 3))
         cloud(axes, np.arange(1, len(k) + 1), k, colours[name])
         axes.plot(np.flatnonzero(k > limit) + 1, k[k > limit], "^", color=colours[name], markersize=4)
         reference(axes, limit, vertical=False)
     caption = (
         f"Each row's Pareto k. Above {limit:.2g}, a row is too influential for importance sampling, and needs a refit."
     )
-    album.add("pareto_k", sheet, caption, f"Pareto k by row for {joined(names)}")
+    album.add("pareto_k", sheet, caption, f"Pareto k by rank for {joined(names)}")

@@ -33,7 +33,7 @@ def draw_replicates(album: Album, replicates: Replicates, uniformity: Uniformity
     uniformity_panel(sheet.panel("leave-one-out PIT", "ECDF − uniform", "Calibration"), uniformity, album.colour)
     caption = (
         f"Left: {shown}. Right: the {'randomised ' * discrete}LOO-PIT curve, "
-        "which stays in its band if predictions are calibrated."
+        "which should stay in its band. Other checks can find faults that leave it there."
     )
     album.add(
         "replicates", sheet, caption, f"Observed and replicated distributions of {outcome}, and the LOO-PIT curve"

@@ -85,7 +85,7 @@ def draw_prior_curves(
 
 
 def draw_recovery(album: Album, table: pd.DataFrame) -> None:
-    shown = table.head(MOST_PANELS)
+    shown = table.loc[((table["mean"] - table["truth"]).abs() / table["sd"]).nlargest(MOST_PANELS).index].sort_index()
     labels = list(shown["parameter"])
     sheet = interval_sheet(labels)
     axes = sheet.panel("estimate − known value (posterior sds)")
@@ -95,7 +95,7 @@ def draw_recovery(album: Album, table: pd.DataFrame) -> None:
     row_labels(axes, labels)
     caption = (
         "A fit to data simulated from known parameters. About 19 in 20 of these 95% intervals should cross the line."
-    )
+    ) + f" They are the {MOST_PANELS} farthest of {len(table):,}, and so more may miss it." * (len(table) > MOST_PANELS)
     album.add("recovery", sheet, caption, f"Intervals of {joined(labels)} around their known values")
 
 

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from eightstep.report import answers, sentences, tables, verdicts
+from eightstep.report.exhibits import Exhibits
 from eightstep.report.explorer import explorer_data
 from eightstep.report.methods import methods
 from eightstep.report.results import STEPS, Results
@@ -52,6 +53,7 @@ def render_report(results: Results) -> str:
         "report",
         title=results.config.title,
         results=results,
+        exhibits=Exhibits(results),
         answers=answers.answers(results),
         overwritten=sentences.definitions(results.primary, results.config.data.derive, only_overwritten=True),
         scope_of=sentences.scope,

@@ -90,9 +90,6 @@ class Results:
         """The models that have more rows of their own than the candidates share."""
         return [name for name, own in self.models.items() if own.rows > self.shared_rows]
 
-    def figures(self, step: int, model: str = "") -> list[Picture]:
-        return [picture for picture in self.pictures if picture.place == (step, model)]
-
     @property
     def units(self) -> Units:
         return Units(self.config.data.units)

@@ -18,7 +18,7 @@ class Concern:
 
     @property
     def source(self) -> str:
-        return ", ".join(filter(None, [f"Step {self.finding.step}", joined(self.models)])) + "."
+        return f"Step {self.finding.step}, {joined(self.models) or self.finding.about}."
 
 
 def concerns(results: Results) -> list[Concern]:

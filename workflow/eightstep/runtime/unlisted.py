@@ -20,6 +20,7 @@ _STARTS = {
     _STAMP: rb"\Z",
     "/model.txt": b"",
     "data.csv": rb"column,read as,unit,derived from,missing,in the rows used\n",
+    "flagged_rows.csv": rb"model,check,row,note\n",
     "summary.csv": rb"parameter,mean,mcse_mean,sd,q2.5,q50,q97.5,ess_bulk,ess_tail,r_hat\n",
     "effects.csv": _EFFECTS,
     "groups.csv": rb"grouping,term,group,rows,mean,sd,",

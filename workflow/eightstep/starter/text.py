@@ -38,7 +38,7 @@ def notices(reading: Reading, response: Response, choice: Choice) -> list[str]:
     labels = [name for name in choice.predictors if name in choice.coded or is_category(reading.frame[name])]
     slopes = [name for name in choice.predictors if name not in labels]
     findings = screen_table(reading.table, _used(response, choice), response.name, slopes, labels + choice.groups)
-    return lines + [f"{finding.message} {finding.advice}" for finding in findings if finding.status != "pass"]
+    return lines + [f"{finding.private_message} {finding.advice}" for finding in findings if finding.status != "pass"]
 
 
 def _prose(text: str, indent: str = "") -> list[str]:

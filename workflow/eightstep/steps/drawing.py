@@ -5,6 +5,7 @@ import pandas as pd
 from eightstep.arrays import Array
 from eightstep.figures import chains, comparison, curves, data, posterior, predictions, simulated
 from eightstep.figures.canvas import MOST_PANELS, Album, Picture, model_colour
+from eightstep.figures.evidence import draw_evidence
 from eightstep.model.rows import Rows
 from eightstep.steps.job import Job
 from eightstep.tasks.task import MODEL
@@ -118,6 +119,7 @@ def draw_predictive_check(job: Job) -> list[Picture]:
         predictions.draw_residuals(
             album, check.z, {units.fitted(model): pd.Series(check.fitted)} | against, not check.replicates
         )
+    draw_evidence(album, check.findings, units, job.blueprint.mask)
     return album.pictures
 
 
@@ -128,4 +130,8 @@ def draw_comparison(job: Job) -> list[Picture]:
         comparison.draw_differences(album, found.ranking, colours, CRITERIA[found.criterion])
     if found.pareto_k:
         comparison.draw_pareto_k(album, found.pareto_k, found.k_limit, colours)
+    for name, findings in found.findings.items():
+        own = album_of(job.models[name], f"7_predictive_check/{MODEL}")
+        draw_evidence(own, findings, Units(job.read("units")), job.read("mask"))
+        album.pictures += own.pictures
     return album.pictures

@@ -20,13 +20,13 @@ MOST_FIGURES = 6
 
 
 def write_calibration(job: Job) -> None:
-    config, findings, pictures = job.read("provenance").config, [], []
+    config, findings, pictures = job.read("provenance").config, [], {}
     for name, own in job.models.items():
         curves, finding = judge_ranks(pd.concat(own.results("simulate_ranks")), config.calibration.simulations)
         findings.append((name, finding))
         if curves:
             draw_ranks(album := album_of(own, "calibration"), name, curves)
-            pictures += [picture.inside(job.root) for picture in album.pictures]
+            pictures[f"ranks-{len(findings)}"] = album.pictures[0].inside(job.root)
     write_json(job.file("calibration.json"), as_records(findings))
     page = render("calibration", title=f"Calibration: {config.title}", findings=findings, pictures=pictures)
     write_text(job.file("calibration.html"), page)
@@ -78,7 +78,7 @@ def write_sensitivity(job: Job) -> None:
         verdict=_largest_shift(shifts),
         unvaried=unvaried,
         shifts=shifts.assign(shift=shifts["shift"].map(significant)),
-        pictures=pictures,
+        pictures={f"figure-{number}": picture for number, picture in enumerate(pictures, 1)},
     )
     write_text(job.file("sensitivity.html"), page)
 

@@ -4,17 +4,17 @@ import platform
 from importlib import metadata
 
 from eightstep import __version__
-from eightstep.checks.findings import as_records
+from eightstep.checks.findings import as_records, flagged_rows
 from eightstep.errors import UserError
 from eightstep.figures.canvas import model_colour
 from eightstep.report.render import render_report
 from eightstep.report.results import ModelResults, Results
-from eightstep.runtime.files import write_json, write_text
+from eightstep.runtime.files import write_csv, write_json, write_text
 from eightstep.runtime.inputs import library_versions
 from eightstep.runtime.ledger import REPORT
 from eightstep.steps.job import Job
 from eightstep.steps.s8_compare import CheckedComparison
-from eightstep.tasks import TASKS
+from eightstep.tasks import FLAGGED_ROWS, TASKS
 from eightstep.wording import joined
 
 
@@ -22,7 +22,9 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
     done = {task: job.result(task) for task in job.task.needs if TASKS[task].each and TASKS[task].has_findings}
     specification, diagnostics = done["specify_model"], done["diagnose_fit"]
     posterior, check = done["summarise_posterior"], done["check_predictions"]
-    findings = [finding for result in done.values() if result for finding in result.findings]
+    numbers, shared_numbers = (job.table(view.read("row_numbers")).index for view in (job, job.compared))
+    findings = [finding.numbered(numbers) for result in done.values() if result for finding in result.findings]
+    findings += [finding.numbered(shared_numbers) for finding in comparison.findings.get(job.model_name, [])]
     asked_again = job.result("answer_shared") if posterior.effects else None
     return ModelResults(
         job.model_name,
@@ -47,7 +49,7 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
         check and check.half_width,
         check and check.accuracy,
         check and check.classification,
-        findings + comparison.findings.get(job.model_name, []),
+        findings,
     )
 
 
@@ -70,6 +72,7 @@ def write_report(job: Job) -> list[str]:
         versions | {name: metadata.version(name) for name in ("matplotlib", "snakemake")},
     )
     write_json(job.file("findings.json"), as_records(results.all_findings))
+    write_csv(job.file(FLAGGED_ROWS), flagged_rows(results.all_findings))
     write_text(job.file(REPORT), render_report(results))
     return [name for name, own in results.models.items() if own.failed]
 

@@ -85,7 +85,7 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
         [*findings, check_unused(config, models, list(rows))],
     )
     for finding in (finding for finding in reading.findings if finding.status != "pass"):
-        say(f"Warning: {finding.message} {finding.advice}")
+        say(f"Warning: {finding.private_message} {finding.advice}")
     in_primary, response = (
         Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
         primary.model.response,

@@ -47,5 +47,6 @@ def describe_data(job: Job) -> Description:
         )
     columns = pd.DataFrame(table, columns=["column", "read as", "unit", "derived from", "missing", "in the rows used"])
     write_csv(job.file("data.csv"), columns)
-    losses = [check_dropped_rows(reading.selection), *check_shared_rows(reading.own_rows, reading.shared_rows)]
+    losses = [check_dropped_rows(reading.selection, job.read("primary"))]
+    losses += check_shared_rows(reading.own_rows, reading.shared_rows)
     return Description(columns, [*reading.findings, *losses])

@@ -9,6 +9,7 @@ from eightstep.checks.findings import Finding
 from eightstep.model.formula import term_columns
 from eightstep.model.maths import equations, symbols
 from eightstep.model.priors import Prior
+from eightstep.model.separation import separating_direction
 from eightstep.runtime.files import write_text
 from eightstep.steps.job import Job
 from eightstep.units import Units
@@ -42,10 +43,11 @@ def specify_model(job: Job) -> Specification:
     ]
     priors = pd.DataFrame(rows, columns=["symbol", "parameter", "prior", "unit", "applies", "set by"])
     write_text(job.file("model.txt"), "\n".join([*equations(model), "", priors.to_string(index=False), ""]))
-    separated = separated_columns(model, job.rows) if model.discrete else None
-    findings = [check_collinearity(model), *([check_separation(separated)] if model.discrete else [])]
+    direction = separating_direction(model, job.rows) if model.discrete else None
+    findings = [check_collinearity(model, job.frame)]
+    findings += [check_separation(model, job.rows, direction)] if model.discrete else []
     fixed = model.coefficients[0]
-    names, unbounded = {*(separated or []), *fixed.centring.collinear}, dict[str, list[str]]()
+    names, unbounded = {*separated_columns(model, direction), *fixed.centring.collinear}, dict[str, list[str]]()
     for term in fixed.design.terms:
         for column in term_columns(term.factors):
             own_names = (fixed.design.names[place] for place in term.columns)

@@ -61,14 +61,17 @@ def _examine(job: Job) -> Posterior:
     sensitivity = check_sensitivity(model, fit, answers, job.variables, lambda: _fit(job, _rebuilt(job, defaults)))
     findings, contrasts = sensitivity.findings, [question for question in questions if question.is_contrast]
     if contrasts:
-        findings.append(check_extrapolation({question.name: question.context.beyond_data for question in contrasts}))
+        mask, beyond = job.blueprint.mask, {question.name: question.context.beyond_data for question in contrasts}
+        named = dict.fromkeys(name for own in contrasts if beyond[own.name] for name in (own.predictor, *own.at))
+        shown = [name for name in named if name not in mask.columns and name not in mask.labels]
+        findings.append(check_extrapolation(beyond, job.variables[shown].select_dtypes(float)))
     if held := {question.name: question.context.same_for_all for question in contrasts if question.at}:
         findings.append(check_subgroups(held))
     names = [name for name in fit.parameters if name != CENTRED_INTERCEPT]
-    shown = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
+    plotted = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
     return Posterior(
         fit.summary,
-        {name: fit.parameters[name].ravel() for name in shown},
+        {name: fit.parameters[name].ravel() for name in plotted},
         effects,
         curves,
         groups,

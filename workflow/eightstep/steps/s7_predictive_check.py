@@ -8,6 +8,7 @@ import pandas as pd
 from eightstep.answers.predictions import COLUMNS, predict
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.binary import Classification, check_calibration, paired_auc
+from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
@@ -117,5 +118,11 @@ def predict_rows(job: Job) -> Predicted:
         f"Predicted {counted(len(table), 'new row')}, all within the range of the data.",
         f"Of {counted(len(table), 'new row')}, {' and '.join(faults)}.",
         "The columns `extrapolated` and `note` of predictions.csv mark them.",
+        Numbers.of(
+            "new_rows",
+            "The rows to predict.",
+            ["in all", "outside the data", "not predicted"],
+            [(len(table), beyond, blank)],
+        ),
     )
     return Predicted([finding])

@@ -9,8 +9,9 @@ import pandas as pd
 from eightstep.answers.effects import Effect
 from eightstep.checks.findings import Finding
 from eightstep.checks.patterns import check_omitted_groups
-from eightstep.checks.ranking import check_pareto_k
+from eightstep.checks.ranking import check_pareto_k, not_cross_validated, not_refitted
 from eightstep.checks.residuals import Residuals
+from eightstep.engine.convergence import Convergence
 from eightstep.engine.fitting import Fit, fit_model
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv, write_text
@@ -22,14 +23,6 @@ from eightstep.validation.comparison import COLUMNS, Accuracy, Comparison, compa
 from eightstep.validation.holdout import CrossValidated, fold_of_units
 from eightstep.validation.holdout import cross_validate as score_folds
 from eightstep.validation.loo import MOST_REFITS, Scores
-
-_NOT_REFITTED = Finding(
-    8,
-    "cross_validation",
-    "warn",
-    "This model is not ranked: its fit to the rows that all candidates share did not converge.",
-    "Simplify the model, or leave out the candidate whose missing values cost most rows.",
-)
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ def choose_validation(job: Job) -> None:
     write_text(job.file(CHOSEN), "\n".join(_to_cross_validate(job, _scores(job))))
 
 
-def cross_validate(job: Job) -> CrossValidated | None:
+def cross_validate(job: Job) -> CrossValidated | Convergence:
     job, held_out = job.compared, job.read("held_out")
     units = pd.factorize(job.table(held_out.group).iloc[:, 0])[0] if held_out.group else np.arange(len(job.frame))
     folds = fold_of_units(int(units.max()) + 1, held_out.seed)
@@ -75,9 +68,8 @@ def cross_validate(job: Job) -> CrossValidated | None:
 def compare_models(job: Job) -> CheckedComparison:
     fitted, models, by_group = _scores(job), job.models, bool(job.read("held_out").group)
     scores, wanted = {name: own for name, own in fitted.items() if own}, _to_cross_validate(job, fitted)
-    held_out: dict[str, CrossValidated] = {
-        name: result for name in wanted if (result := models[name].result("cross_validate"))
-    }
+    tried = {name: models[name].result("cross_validate") for name in wanted}
+    held_out = {name: result for name, result in tried.items() if isinstance(result, CrossValidated)}
     criteria = {
         "loo": ({name: s.elpd for name, s in scores.items()}, {name: s.lppd - s.elpd for name, s in scores.items()}),
         "waic": (
@@ -93,7 +85,7 @@ def compare_models(job: Job) -> CheckedComparison:
     table = pd.concat(tables.values(), ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
     write_csv(job.file("comparison.csv"), table)
 
-    findings = {name: [_NOT_REFITTED] for name in fitted if name not in scores}
+    findings = {name: [not_refitted(models[name].compared.fit.convergence)] for name in fitted if name not in scores}
     primary = models[job.read("primary")].compared
     common = job.read("common")
     frame = job.table(common.columns)
@@ -105,7 +97,7 @@ def compare_models(job: Job) -> CheckedComparison:
             *check_omitted_groups(model, frame, common.groups, signal),
         ]
         if (wanted or by_group) and name not in held_out:
-            findings[name].append(_not_cross_validated(name in wanted))
+            findings[name].append(not_cross_validated(tried.get(name)))
     criterion = "kfold" if held_out else "loo"
     predicted = {name: result.mean for name, result in (held_out or scores).items()}
     return CheckedComparison(
@@ -117,12 +109,4 @@ def compare_models(job: Job) -> CheckedComparison:
         {name: own.pareto_k.astype(np.float32) for name, own in scores.items()},
         min((own.k_limit for own in scores.values()), default=0.7),
         findings,
-    )
-
-
-def _not_cross_validated(was_tried: bool) -> Finding:
-    cause = "a refit did not converge" if was_tried else "its Stan program cannot leave rows out"
-    advice = "Simplify the model or tighten its priors." if was_tried else "Declare `held_out` in its data block."
-    return Finding(
-        8, "cross_validation", "warn", f"This model has no K-fold score, and is not ranked by one: {cause}.", advice
     )

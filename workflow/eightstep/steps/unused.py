@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.config import Config, Priors
 from eightstep.data.lineage import OVERWRITTEN
@@ -27,18 +28,25 @@ def check_unused(config: Config, models: Mapping[str, Prepared], variables: list
         f"No model uses the columns of {joined(spare)}." if spare else "Every setting applies to some model.",
         f"No model has what {joined(idle + spare)} would apply to.",
         "Remove the setting, or check that the models are the ones that you meant.",
+        Numbers.of(
+            "prior_keys",
+            "The keys of the priors that each model has.",
+            ["model", "keys"],
+            [(name, joined(sorted(_applicable([own.model])), 20) or "none") for name, own in models.items()],
+        ),
+        about="the config",
     )
 
 
 def _idle_priors(priors: Priors, models: list[Model]) -> list[str]:
-    applicable = {"terms"}
-    for model in models:
-        written = model.coefficients[0].written
-        applicable |= {
-            key for key, has in {"intercept": written.intercept, "coefficients": written.terms}.items() if has
-        }
-        applicable |= {prior.parameter if prior.kind == "constant" else prior.kind for prior in model.priors}
-    return sorted(priors.model_fields_set - applicable)
+    return sorted(priors.model_fields_set - _applicable(models) - {"terms"})
+
+
+def _applicable(models: list[Model]) -> set[str]:
+    keys = {own.parameter if own.kind == "constant" else own.kind for model in models for own in model.priors}
+    for written in (term.written for model in models for term in model.coefficients[:1]):
+        keys |= {key for key, has in {"intercept": written.intercept, "coefficients": written.terms}.items() if has}
+    return keys - {"coefficient"}
 
 
 def _spare_columns(config: Config, variables: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ ASKED = "blueprint", "variables", "asked"
 VARIED = "candidate", "alternatives"
 DRAWN = "model", "colour", "units"
 CHOSEN = "work/cross_validated.txt"
+FLAGGED_ROWS = "flagged_rows.csv"
 _CHECKED = f"7_predictive_check/{MODEL}"
 
 # fmt: off
@@ -22,7 +23,7 @@ _ANALYSIS = [
     # 1 Question and data
     Task(
         "describe_data", "s1_question", "How each column was read, and which rows were lost.",
-        each="", reads=("overview", "reading"), has_findings=True,
+        each="", reads=("overview", "reading", "primary"), has_findings=True,
         shows=("data.csv",), category="1 question", is_local=True,
     ),
     Task(
@@ -103,6 +104,7 @@ _ANALYSIS = [
         reads=(*DRAWN, "frame", "blueprint", "variables"), needs=("check_predictions", "summarise_posterior"),
         may_write=pictures(
             _CHECKED, "calibration", "replicates", "statistics", "predictive_band", "residuals",
+            "coverage", "quantiles", "curvature", "slopes_by_level", "unequal_spread", "group_slopes",
         ),
         group="fit",
     ),
@@ -147,7 +149,7 @@ _ANALYSIS = [
     Task(
         "draw_comparison", "drawing", "Differences in elpd, Pareto k, and the groups that a model leaves out.",
         each="", reads=("colour", "mask", "units"), needs=("compare_models",), is_local=True,
-        may_write=pictures("8_compare", "elpd", "pareto_k"),
+        may_write=(*pictures("8_compare", "elpd", "pareto_k"), *pictures(_CHECKED, "by_group")),
     ),
 ]
 
@@ -156,7 +158,7 @@ _REPORT = [
         "write_report", "pages", "Succeeds even where a fit has failed, so that the user can read why.",
         each="", reads=(*DRAWN, *ASKED, "row_numbers", *compared("row_numbers"), "reading", "provenance"),
         needs=(*(task.name for task in _ANALYSIS if task.has_findings or task.draws), "answer_shared"),
-        shows=("report.html",), writes=("findings.json",), category="Report", is_local=True,
+        shows=("report.html",), writes=("findings.json", FLAGGED_ROWS), category="Report", is_local=True,
     ),
     Task(
         "verdict", "pages", "Fails the run, now and on every rerun, while any fit has failed.",

@@ -7,6 +7,7 @@ import numpy as np
 
 from eightstep.arrays import Array
 from eightstep.config import Sampler
+from eightstep.engine.convergence import Convergence
 from eightstep.engine.fitting import fit_model
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows, stable_centre
@@ -36,13 +37,16 @@ class CrossValidated:
     folds: int
 
 
-def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, threads: int = 1) -> HeldOut | None:
-    """None if the refit fails. Design and priors stay frozen, so a level that loses its rows keeps its prior."""
+def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, threads: int = 1) -> HeldOut | Convergence:
+    """Or the diagnostics of a refit that fails.
+
+    Design and priors stay frozen, so a level that loses its rows keeps its prior.
+    """
     positions = np.concatenate(units)
     held_out = np.isin(rows.position, positions)
     fit = fit_model(model, rows, sampler, threads, held_out, retry_on=("fail",))
     if fit.failed:
-        return None
+        return fit.convergence
     draws, known = fit.draws, rows.as_seen_in(~held_out)
     fewer = draws.thinned(max(250, 1_000_000 // len(positions)))
 
@@ -82,20 +86,22 @@ def fold_of_units(count: int, seed: int) -> Array:
 
 def cross_validate(
     model: Model, rows: Rows, unit_of_row: Array, folds: Array, sampler: Sampler, threads: int = 1
-) -> CrossValidated | None:
+) -> CrossValidated | Convergence:
     units = np.split(np.argsort(unit_of_row, kind="stable"), np.cumsum(np.bincount(unit_of_row))[:-1])
     elpd, mean = np.empty(len(units)), np.empty(len(rows))
     lighter = sampler.model_copy(update={"chains": FOLD_CHAINS})
 
-    def score(fold: int) -> bool:
+    def score(fold: int) -> Convergence | None:
         chosen = [units[unit] for unit in np.flatnonzero(folds == fold)]
-        if scored := hold_out(model, rows, chosen, lighter, min(threads, FOLD_CHAINS)):
-            elpd[folds == fold], mean[np.concatenate(chosen)] = scored.elpd, scored.mean
-        return scored is not None
+        scored = hold_out(model, rows, chosen, lighter, min(threads, FOLD_CHAINS))
+        if isinstance(scored, Convergence):
+            return scored
+        elpd[folds == fold], mean[np.concatenate(chosen)] = scored.elpd, scored.mean
+        return None
 
     with ThreadPoolExecutor(max(1, threads // FOLD_CHAINS)) as pool:
         for fold in each([pool.submit(score, fold) for fold in range(folds.max() + 1)], "fold"):
-            if not fold.result():
+            if failure := fold.result():
                 pool.shutdown(cancel_futures=True)
-                return None
+                return failure
     return CrossValidated(elpd, mean, int(folds.max() + 1))

@@ -11,7 +11,7 @@ from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, evenly
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
-from eightstep.validation.holdout import hold_out
+from eightstep.validation.holdout import HeldOut, hold_out
 from eightstep.validation.psis import k_limit, smooth
 
 MOST_REFITS = 10
@@ -71,7 +71,7 @@ def with_refits(scores: Scores, model: Model, rows: Rows, sampler: Sampler, thre
     elpd, low, high, mean = (values.copy() for values in (scores.elpd, scores.pit_low, scores.pit_high, scores.mean))
     refitted = 0
     for row in each(list(scores.high_k), "exact refit"):
-        if exact := hold_out(model, rows, [np.array([row])], sampler, threads):
+        if isinstance(exact := hold_out(model, rows, [np.array([row])], sampler, threads), HeldOut):
             elpd[row], low[row], high[row], mean[row] = (
                 exact.elpd[0],
                 exact.pit_low[0],

@@ -1,0 +1,112 @@
+"""What a warning rests on shows the fault, and only a private file names rows."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from eightstep.checks import panels
+from tables import model_of, sound, trial
+
+QUICK = {"chains": 2, "draws": 500}
+
+
+def outside(panel):
+    return (panel.observed < panel.low) | (panel.observed > panel.high)
+
+
+def shown(analysis, check, model=None):
+    """Its first panel, once the report has the figure."""
+    plot = analysis.warnings(model)[check].evidence
+    assert plot.caption in html.unescape(analysis.report())
+    assert (analysis.results / f"figures/7_predictive_check/{model or 'a'}/{plot.name}.png").exists()
+    return plot.panels[0]
+
+
+def test_a_category_that_is_left_out_shows_each_levels_mean_residual(analyse, rng):
+    table = sound(rng, 400).assign(y=lambda frame: rng.normal(frame["x"] + 2 * (frame["arm"] == "b")))
+    panel = shown(analyse(table, "y ~ x", "y ~ x + arm", sampler=QUICK), "by_group")
+    residuals = table["y"] - np.polyval(np.polyfit(table["x"], table["y"], 1), table["x"])
+    assert panel.x == ["a", "b"]
+    assert panel.observed == pytest.approx(residuals.groupby(table["arm"]).mean() / residuals.std(), abs=0.02)
+    assert outside(panel).all()
+
+
+def test_slopes_of_groups_and_unequal_spread_leave_their_bands(analyse, rng):
+    analysis = analyse(trial(rng), "y ~ week * arm + (1 | patient)", sampler=QUICK)
+    slopes, spread = shown(analysis, "group_slopes"), shown(analysis, "unequal_spread")
+    assert (slopes.along, len(slopes.x)) == ("patient, by rank", 60)
+    assert outside(slopes).mean() > 0.15
+    assert (list(spread.x), outside(spread).any()) == ([0, 1, 2, 3, 4], True)
+
+
+def test_a_curve_and_a_missing_interaction_show_their_shapes(analyse, rng):
+    table = sound(rng, 600).assign(y=lambda frame: rng.normal(frame["x"] ** 2 + 2 * frame["x"] * (frame["arm"] == "b")))
+    analysis = analyse(table.assign(x=table["x"] + 50), "y ~ x + arm", sampler=QUICK)
+    curve, slopes = shown(analysis, "curvature"), shown(analysis, "slopes_by_level")
+    assert 47 < curve.x[0] < curve.x[-1] < 53
+    assert min(curve.observed[[0, -1]] - curve.high[[0, -1]]) > 0 > curve.observed[5] - curve.low[5]
+    assert slopes.observed[0] < slopes.low[0] < slopes.high[1] < slopes.observed[1]
+
+
+def test_chance_keeps_about_19_points_in_20_inside(rng):
+    x, codes, found = rng.normal(size=600), np.arange(600) % 30, []
+    for z in rng.normal(size=(300, 600)):
+        _, *slopes = panels.slopes_by_level(x, z, codes)
+        own = [
+            panels.means_along("x", "", x, z),
+            panels.means_by_level("g", "", list(range(30)), codes, z),
+            panels.by_level("g", "", list(range(30)), *slopes),
+            panels.quantiles(z),
+        ]
+        found.append([outside(panel).mean() for panel in own])
+    assert np.mean(found, axis=0) == pytest.approx([0.045] * 4, abs=0.015)
+
+
+def test_outliers_are_named_by_the_files_rows_in_the_private_file_alone(analyse, rng):
+    table = sound(rng, 900).assign(y=lambda frame: frame["y"].clip(-2, 3), age=rng.integers(30, 80, 900))
+    table.loc[:99, "x"], table.loc[[411, 654, 777], "y"], table.loc[[345, 568], "age"] = np.nan, [25, -20, 30], 99
+    analysis = analyse(table, "y ~ x + age", sampler=QUICK)
+    for check in ("tails", "coverage"):
+        assert outside(shown(analysis, check)).any()
+    rows = pd.read_csv(analysis.results / "flagged_rows.csv").set_index("check")
+    assert set(rows.loc["tails", "row"]) == {413, 656, 779}
+    assert rows.loc["tails"].set_index("row").at[656, "note"].endswith("sd below its prediction")
+    assert rows.loc["missing_codes", ["row", "note"]].to_numpy().tolist() == [[347, "age is 99"], [570, "age is 99"]]
+    for file in ("report.html", "findings.json"):
+        text = re.sub(r'base64,[^"]*|"levels": "[^"]*', "", (analysis.results / file).read_text())
+        assert ("flagged_rows.csv" in text, re.findall(r"\brows? \d+|\b(?:413|656|779|347|570)\b", text)) == (True, [])
+
+
+def test_collinear_columns_come_with_their_relation(analyse, rng):
+    table = sound(rng).assign(z=rng.normal(size=200), total=lambda frame: 3 + 2 * frame["x"] - frame["z"])
+    finding = analyse(table, "y ~ x + z + arm + total").warnings(tasks=["specify_model"])["collinearity"]
+    (column, relation), weights = finding.evidence.table.iloc[0], {}
+    for weight, name in re.findall(r"(−? ?[\d.]+) × (\w+)", relation):
+        weights[name] = float(weight.replace("−", "-").replace(" ", ""))
+    assert {column, *weights} == {"x", "z", "total"}
+    assert np.ptp(table[column] - table[list(weights)] @ pd.Series(weights)) < 1e-9
+
+
+def test_separation_comes_with_its_counts(analyse, rng):
+    table = sound(rng, 100, "bernoulli").assign(rare=np.arange(100) < 7)
+    table.loc[:6, "y"] = 1
+    finding = analyse(table, model_of("bernoulli", "y ~ x + rare")).warnings(tasks=["specify_model"])["separation"]
+    events = table["y"].sum() - 7
+    assert finding.evidence.table.iloc[:, 1:].astype(int).to_numpy().tolist() == [[7, 0, 7], [93, 93 - events, events]]
+
+
+def test_a_failed_fit_and_faults_in_the_config_lead_to_evidence_too(analyse, rng):
+    table = sound(rng, 120, groups=12).assign(z=np.where(np.arange(120) < 30, np.nan, rng.integers(1, 4, 120)))
+    hopeless = {"formula": "y ~ x", "sampler": {"draws": 10, "retries": 0, "max_treedepth": 1}}
+    contrasts = {"far": {"of": "x", "from": 0, "to": 50, "at": {"z": 2}}}
+    settings = {"priors": {"nu": "gamma(2, 1)", "sigma": "normal(0, 0.1)"}, "predict": table.assign(x=99).head(1)}
+    analysis = analyse(table, "y ~ x + z", hopeless, contrasts=contrasts, sampler=QUICK, **settings)
+    page = analysis.report()
+    assert {"missing_rows", "unused_settings", "extrapolation", "subgroups", "prior_sensitivity"} <= set(
+        analysis.warnings()
+    )
+    assert {"ess_bulk", "tree_depth"} <= set(analysis.warnings("b"))
+    assert [words for words in ("Step 1, the rows of a.", "Step 1, the config.", "About b.") if words not in page] == []

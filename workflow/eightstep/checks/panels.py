@@ -1,0 +1,67 @@
+"""Residuals reduced to the points that show a pattern, each with the range that chance would give it."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from eightstep.arrays import Array
+from eightstep.checks.evidence import Panel
+from eightstep.model.rows import evenly
+
+MOST_LEVELS = 12
+MOST_POINTS = 150
+CHANCE = "Chance alone leaves about 19 points in 20 in the grey."
+
+
+def _means(values: Array, codes: Array) -> tuple[Array, Array, Array]:
+    """The codes that occur, with the mean of each and its standard error."""
+    sizes = np.bincount(codes)
+    present = np.flatnonzero(sizes)
+    means = np.bincount(codes, values) / np.maximum(sizes, 1)
+    noise = np.sqrt(np.sum((values - means[codes]) ** 2) / max(1, len(values) - len(present))) or values.std()
+    return present, means[present], noise / np.sqrt(sizes[present])
+
+
+def means_along(along: str, quantity: str, x: Array, values: Array) -> Panel:
+    """In bins of about equal size."""
+    distinct, bins = np.unique(x, return_inverse=True)
+    if len(distinct) > (count := int(np.clip(len(x) // 20, 5, 12))):
+        bins = np.searchsorted(np.quantile(x, np.linspace(0, 1, count + 1)[1:-1]), x)
+    (_, means, errors), centre = _means(values, bins), float(values.mean())
+    return Panel(along, quantity, _means(x, bins)[1], means, centre, centre - 2 * errors, centre + 2 * errors)
+
+
+def means_by_level(along: str, quantity: str, levels: list[Any], codes: Array, values: Array) -> Panel:
+    present, means, errors = _means(values, codes)
+    return by_level(along, quantity, [levels[code] for code in present], means, errors, float(values.mean()))
+
+
+def by_level(along: str, quantity: str, levels: list[Any], found: Array, errors: Array, expected: float) -> Panel:
+    """Many levels go by rank and in standard errors, which gives them all one range."""
+    if len(levels) <= MOST_LEVELS:
+        return Panel(along, quantity, levels, found, expected, expected - 2 * errors, expected + 2 * errors)
+    kept = evenly(len(levels), MOST_POINTS)
+    scores, ranks = np.sort((found - expected) / errors)[kept], np.arange(1, len(levels) + 1)[kept]
+    limit = np.full(len(scores), 2.0)
+    return Panel(f"{along}, by rank", "standard errors from average", ranks, scores, 0.0, -limit, limit, quantity)
+
+
+def slopes_by_level(x: Array, values: Array, codes: Array) -> tuple[Array, Array, Array, float]:
+    """The codes in which x varies, the slope in each and its standard error, and the slope that all would share."""
+    sizes = np.maximum(np.bincount(codes), 1)
+    x, values = (own - (np.bincount(codes, own) / sizes)[codes] for own in (x, values))
+    squares, products = np.bincount(codes, x**2), np.bincount(codes, x * values)
+    present = np.flatnonzero(squares > 1e-10)
+    slopes = products[present] / squares[present]
+    left = max(1, len(x) - len(np.unique(codes)) - len(present))
+    noise = max(values @ values - slopes @ products[present], 1e-12) / left
+    return present, slopes, np.sqrt(noise / squares[present]), float(products.sum() / squares.sum())
+
+
+def quantiles(z: Array) -> Panel:
+    """Against a normal's. Of many, the most extreme are all kept."""
+    count, every = len(z), np.arange(1, len(z) + 1)
+    ranks = np.unique(np.concatenate([every[:20], every[evenly(count, MOST_POINTS)], every[-20:]]))
+    low, middle, high = stats.norm.ppf(stats.beta.ppf([[0.025], [0.5], [0.975]], ranks, count + 1 - ranks))
+    return Panel("expected residual (sds)", "residual (sds)", middle, np.sort(z)[ranks - 1], middle, low, high)
