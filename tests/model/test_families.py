@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from eightstep.model.families import FAMILIES
+from eightstep.model.families import CONSTANTS, FAMILIES
 from eightstep.model.family import MU, SIGMA, Family
 from harness import DATA, reference
 from simulators import SIMULATORS
@@ -94,3 +94,10 @@ def test_very_wide_priors_on_a_log_scale_still_give_a_report(analyse, rng, famil
     analysis = analyse(sound(rng, 100, family), model_of(family), priors=wide)
     assert "is associated with" in analysis.report()
     assert analysis.summary().at["x", "mean"] == pytest.approx(0.6, abs=0.3)
+
+
+@pytest.mark.parametrize("name", CONSTANTS)
+def test_a_predictor_may_have_the_name_of_a_parameter(analyse, rng, name):
+    family = next(family for family, own in FAMILIES.items() if name in own.links)
+    job = analyse(sound(rng, 40, family).rename(columns={"x": name}), model_of(family, f"y ~ {name}")).job
+    assert {f"`{name}`", name} <= set(job.model.reported(job.model.draw_prior(2, rng)))

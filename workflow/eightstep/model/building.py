@@ -57,9 +57,8 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, blueprint: Bluep
     unit = 1.0 if family.is_curved else float(np.std(modelled - offset, ddof=1))
     if unit == 0:
         raise UserError("the offset is the outcome itself, apart from a constant")
-    chooser = PriorChooser(
-        candidate.priors, family.typical(modelled, offset, people), unit, blueprint, family.is_curved
-    )
+    centre, own_names = family.typical(modelled, offset, people), [own.name for own in family.parameters if own.default]
+    chooser = PriorChooser(candidate.priors, centre, unit, blueprint, family.is_curved, own_names)
     written = {mu: formula.fixed}
     written |= {own: parse_spread(source, blueprint.mask) for own, source in _further_terms(candidate).items()}
     fixed, *further = (Fixed.learn(own, terms, frame, people, chooser) for own, terms in written.items())

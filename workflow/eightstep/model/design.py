@@ -19,10 +19,10 @@ from eightstep.data.syntax import Node
 from eightstep.errors import UserError, listing, located
 from eightstep.limits import MAX_DESIGN_CELLS, MAX_DESIGN_COLUMNS
 from eightstep.model.bases import BASES, basis_columns
-from eightstep.model.families import CONSTANTS
 from eightstep.model.formula import Term, Terms
 
-_RESERVED = {"Intercept", *CONSTANTS}
+_RESERVED = {"Intercept", "sigma", "nu", "shape"}
+"""Predictors of these names get backticks under every family."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,15 @@ class Design:
 
     @classmethod
     def learn(
-        cls, terms: Terms, frame: pd.DataFrame, people: Array | None = None, mask: Mask = NOTHING_HIDDEN
+        cls,
+        terms: Terms,
+        frame: pd.DataFrame,
+        people: Array | None = None,
+        mask: Mask = NOTHING_HIDDEN,
+        reserved: Collection[str] = (),
     ) -> "Design":
+        """`reserved` names the family's own parameters."""
+        taken = _RESERVED.union(reserved)
         scope = replace(Scope.of(frame, {}), people=people)
         factors = dict.fromkeys(factor for term in terms.terms for factor in term)
         levels: dict[Node, list[str]] = {}
@@ -56,10 +63,10 @@ class Design:
             coded.append(Coded(term, full, range(width, width := width + own)))
             _check_size(len(frame), width)
         shown = {
-            factor: [_column_name(factor, own and mask.level(factor.columns, own)) for own in suffixes[factor]]
+            factor: [_column_name(factor, own and mask.level(factor.columns, own), taken) for own in suffixes[factor]]
             for factor in factors
         }
-        plain = {factor: [_column_name(factor.unmasked, own) for own in suffixes[factor]] for factor in factors}
+        plain = {factor: [_column_name(factor.unmasked, own, taken) for own in suffixes[factor]] for factor in factors}
         return cls(tuple(coded), _names(coded, shown), _names(coded, plain), levels, scope.learned)
 
     def can_compute(self, frame: pd.DataFrame, changed: set[str]) -> Array:
@@ -156,8 +163,8 @@ def _learn_factor(factor: Node, scope: Scope, levels: dict[Node, list[str]]) -> 
     return levels[factor]
 
 
-def _column_name(factor: Node, suffix: str) -> str:
-    label = f"`{factor.label}`" if factor.label in _RESERVED else factor.label
+def _column_name(factor: Node, suffix: str, taken: Collection[str]) -> str:
+    label = f"`{factor.label}`" if factor.label in taken else factor.label
     return f"{label}[{suffix}]" if suffix else label
 
 

@@ -1,7 +1,7 @@
 """Choosing each parameter's prior: the user's, or a default that scales with the data."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -69,6 +69,7 @@ class PriorChooser:
     unit: float
     blueprint: Blueprint
     by_cell: bool
+    constants: Collection[str]
     term_names: dict[tuple[str, ...], str] = field(default_factory=dict)
     """All that an entry of `terms` could name, normalised, with its name as it may be shown."""
 
