@@ -10,6 +10,7 @@ SIMULATORS = {
     "student_t": lambda eta, sigma=1, nu=4: stats.t(nu, eta, sigma),
     "lognormal": lambda eta, sigma=0.5: stats.lognorm(sigma, scale=np.exp(eta)),
     "gamma": lambda eta, shape=4: stats.gamma(shape, scale=np.exp(eta) / shape),
+    "beta": lambda eta, phi=30: stats.beta(phi * expit(eta), phi * expit(-eta)),
     "bernoulli": lambda eta: stats.bernoulli(expit(eta)),
     "binomial": lambda eta: stats.binom(TRIALS, expit(eta)),
     "poisson": lambda eta: stats.poisson(np.exp(eta)),
