@@ -10,7 +10,7 @@ from eightstep.data.category_codes import is_named_like_category, looks_like_cat
 from eightstep.data.names import COUNT, MEASUREMENT, TIME, has_word, words
 from eightstep.data.syntax import quoted
 from eightstep.errors import UserError, listing
-from eightstep.model.outcome import event_level
+from eightstep.model.response import event_level
 from eightstep.starter.follow_up import EVENT, censoring_columns, follow_up
 
 _TRIALS = r"n|m|trials|total|tot|size|tested|attempts|sampled|examined|treated|exposed|number|denominator"
