@@ -260,4 +260,4 @@ def test_7_every_row_is_used_or_counted(analyse, rng, family):
     empty = ~refused & ~incomplete & (table["n"] == 0)
     found = job.read("reading").selection
     assert (found.filtered_out, found.incomplete, found.no_trials) == (refused.sum(), incomplete.sum(), empty.sum())
-    assert list(job.table(job.read("row_numbers")).index - 2) == list(table.index[~(refused | incomplete | empty)])
+    assert list(job.read("row_numbers").index - 2) == list(table.index[~(refused | incomplete | empty)])

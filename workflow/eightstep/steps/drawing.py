@@ -34,7 +34,7 @@ def _outcome(job: Job) -> tuple[Array, bool]:
 
 def draw_question(job: Job) -> list[Picture]:
     album, units, overview = Album("1_question", job.file), Units(job.read("units")), job.read("overview")
-    whole, mask, response = job.table(overview.columns), overview.mask, overview.response
+    whole, mask, response = job.read("primary_rows"), overview.mask, overview.response
     wanted, frame = dict.fromkeys([response.outcome, *overview.focus, *overview.named]), mask.frame(whole)
     names = [name for name in wanted if name not in mask.columns or name == response.outcome][:MOST_PANELS]
     data.draw_variables(album, frame[names], units)

@@ -17,7 +17,7 @@ type Facts = dict[str, Any]
 
 @dataclass(frozen=True)
 class Columns:
-    """Part of the table, which is stored only once."""
+    """Part of the table, which is stored only once. A job that reads this gets the data frame."""
 
     names: list[str]
     kept: Array
@@ -31,9 +31,8 @@ class Columns:
 
 @dataclass(frozen=True)
 class Overview:
-    """The primary model's rows, with the other candidates' columns too, which may have gaps there."""
+    """What step 1 shows of the fact `primary_rows`."""
 
-    columns: Columns
     named: list[str]
     """All that the candidates and compare.group name. The outcome is the first."""
     focus: list[str]
@@ -63,19 +62,3 @@ class Provenance:
     checksum: str
     inputs_key: str
     """So that a page is written again after any change, to its templates too."""
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """What cross-validation leaves out."""
-
-    group: Columns | None
-    seed: int
-
-
-@dataclass(frozen=True)
-class Common:
-    """The rows that all candidates share, in all their columns."""
-
-    columns: Columns
-    groups: list[str]

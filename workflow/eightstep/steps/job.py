@@ -71,11 +71,8 @@ class Job:
         shared = {fact: self._of_prepare(fact)} if fact == NEW_ROWS else self._of_prepare("analysis")
         name = fact if fact in shared else self._view + fact
         self._require(name in self.task.reads, f"the fact '{name}'")
-        return shared[name] if name in shared else self._of_prepare("prepared", self.model_name)[name]
-
-    def table(self, columns: Columns) -> pd.DataFrame:
-        """`columns` must come from a fact."""
-        return columns.of(self._of_prepare("rows"))
+        value = shared[name] if name in shared else self._of_prepare("prepared", self.model_name)[name]
+        return value.of(self._of_prepare("rows")) if isinstance(value, Columns) else value
 
     def results(self, task: str) -> list[Any]:
         """Of each of the task's jobs for this model. There may be none."""
@@ -132,12 +129,12 @@ class Job:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The model's own columns, in its rows."""
-        return self.table(self.read("frame"))
+        return self.read("frame")
 
     @cached_property
     def variables(self) -> pd.DataFrame:
         """Also those that its questions name, and all that any is derived from."""
-        return self.table(self.read("variables"))
+        return self.read("variables")
 
     @cached_property
     def scenarios(self) -> Scenarios:

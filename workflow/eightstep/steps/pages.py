@@ -22,7 +22,7 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
     done = {task: job.result(task) for task in job.task.needs if TASKS[task].each and TASKS[task].has_findings}
     specification, diagnostics = done["specify_model"], done["diagnose_fit"]
     posterior, check = done["summarise_posterior"], done["check_predictions"]
-    numbers, shared_numbers = (job.table(view.read("row_numbers")).index for view in (job, job.compared))
+    numbers, shared_numbers = (view.read("row_numbers").index for view in (job, job.compared))
     findings = [finding.numbered(numbers) for result in done.values() if result for finding in result.findings]
     findings += [finding.numbered(shared_numbers) for finding in comparison.findings.get(job.model_name, [])]
     asked_again = job.result("answer_shared") if posterior.effects else None

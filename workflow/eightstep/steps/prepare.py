@@ -23,7 +23,7 @@ from eightstep.runtime.progress import say
 from eightstep.runtime.records import save, stored_key
 from eightstep.steps.candidates import Needs, Prepared, prepare_candidates
 from eightstep.steps.consistency import check_comparable, check_draws, check_prior_keys, check_priors, check_questions
-from eightstep.steps.facts import Columns, Common, Facts, HeldOut, Overview, Provenance, Reading
+from eightstep.steps.facts import Columns, Facts, Overview, Provenance, Reading
 from eightstep.steps.job import NEW_ROWS
 from eightstep.steps.new_rows import rows_to_predict
 from eightstep.steps.plan import make_plan
@@ -86,17 +86,16 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     )
     for finding in (finding for finding in reading.findings if finding.status != "pass"):
         say(f"Warning: {finding.private_message} {finding.advice}")
-    in_primary, response = (
-        Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
-        primary.model.response,
-    )
-    group = Columns([config.compare.group], shared) if config.compare.group else None
     facts = {
-        "overview": Overview(in_primary, columns, primary.asked.focus, response, primary.model.discrete, mask),
+        "overview": Overview(columns, primary.asked.focus, primary.model.response, primary.model.discrete, mask),
+        # With the other candidates' columns too, which may have gaps there.
+        "primary_rows": Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
+        "shared_rows": Columns(columns, shared),
+        "held_out": Columns([config.compare.group], shared) if config.compare.group else None,
+        "groups": groups,
+        "seed": config.sampler.seed,
         "reading": reading,
         "provenance": Provenance(shown, checksum, key),
-        "common": Common(Columns(columns, shared), groups),
-        "held_out": HeldOut(group, config.sampler.seed),
         "mask": mask,
         "units": config.data.units,
         "primary": config.primary_model,

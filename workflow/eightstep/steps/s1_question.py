@@ -20,7 +20,7 @@ class Description:
 
 def describe_data(job: Job) -> Description:
     overview, reading, table = job.read("overview"), job.read("reading"), []
-    frame, data, response = overview.mask.frame(job.table(overview.columns)), reading.settings, overview.response
+    frame, data, response = overview.mask.frame(job.read("primary_rows")), reading.settings, overview.response
     for name in dict.fromkeys(overview.named + overview.focus):
         values = frame[name].dropna()
         if name in overview.mask.columns:

@@ -50,7 +50,7 @@ def _scores(job: Job) -> dict[str, Scores | None]:
 
 def _to_cross_validate(job: Job, scores: Mapping[str, Scores | None]) -> list[str]:
     able = {name: own for name, own in scores.items() if own and job.models[name].model.can_hold_out}
-    is_needed = job.read("held_out").group or any(len(own.high_k) > MOST_REFITS for own in able.values())
+    is_needed = job.read("held_out") is not None or any(len(own.high_k) > MOST_REFITS for own in able.values())
     return list(able) if is_needed else []
 
 
@@ -60,13 +60,13 @@ def choose_validation(job: Job) -> None:
 
 def cross_validate(job: Job) -> CrossValidated | Convergence:
     job, held_out = job.compared, job.read("held_out")
-    units = pd.factorize(job.table(held_out.group).iloc[:, 0])[0] if held_out.group else np.arange(len(job.frame))
-    folds = fold_of_units(int(units.max()) + 1, held_out.seed)
+    units = np.arange(len(job.frame)) if held_out is None else pd.factorize(held_out.iloc[:, 0])[0]
+    folds = fold_of_units(int(units.max()) + 1, job.read("seed"))
     return score_folds(job.model, job.rows, units, folds, job.sampler, job.threads)
 
 
 def compare_models(job: Job) -> CheckedComparison:
-    fitted, models, by_group = _scores(job), job.models, bool(job.read("held_out").group)
+    fitted, models, by_group = _scores(job), job.models, job.read("held_out") is not None
     scores, wanted = {name: own for name, own in fitted.items() if own}, _to_cross_validate(job, fitted)
     tried = {name: models[name].result("cross_validate") for name in wanted}
     held_out = {name: result for name, result in tried.items() if isinstance(result, CrossValidated)}
@@ -87,14 +87,13 @@ def compare_models(job: Job) -> CheckedComparison:
 
     findings = {name: [not_refitted(models[name].compared.fit.convergence)] for name in fitted if name not in scores}
     primary = models[job.read("primary")].compared
-    common = job.read("common")
-    frame = job.table(common.columns)
+    frame = job.read("shared_rows")
     for name, own in scores.items():
         model = models[name].compared.model
         signal = Residuals.of(own, model, primary.rows.y, generator(0, "unused")).signal
         findings[name] = [
             check_pareto_k(own, name in held_out, model.can_hold_out),
-            *check_omitted_groups(model, frame, common.groups, signal),
+            *check_omitted_groups(model, frame, job.read("groups"), signal),
         ]
         if (wanted or by_group) and name not in held_out:
             findings[name].append(not_cross_validated(tried.get(name)))

@@ -23,12 +23,13 @@ _ANALYSIS = [
     # 1 Question and data
     Task(
         "describe_data", "s1_question", "How each column was read, and which rows were lost.",
-        each="", reads=("overview", "reading", "primary"), has_findings=True,
+        each="", reads=("overview", "primary_rows", "reading", "primary"), has_findings=True,
         shows=("data.csv",), category="1 question", is_local=True,
     ),
     Task(
         "draw_question", "drawing", "Each variable, and the outcome against each predictor.",
-        each="", reads=("overview", "units"), may_write=pictures("1_question", "variables", "outcome"), is_local=True,
+        each="", reads=("overview", "primary_rows", "units"), is_local=True,
+        may_write=pictures("1_question", "variables", "outcome"),
     ),
 
     # 2 Likelihood and priors
@@ -137,12 +138,12 @@ _ANALYSIS = [
     ),
     Task(
         "cross_validate", "s8_compare", "Refits without each fold of rows or groups.",
-        chosen_by="choose_validation", reads=(*compared(*FITTED), "held_out"), needs=("compile_program",),
-        work=resources.FOLDING, milestone="Cross-validated {}.",
+        chosen_by="choose_validation", reads=(*compared(*FITTED), "held_out", "seed"),
+        needs=("compile_program",), work=resources.FOLDING, milestone="Cross-validated {}.",
     ),
     Task(
         "compare_models", "s8_compare", "LOO, WAIC, K-fold and stacking weights.",
-        each="", reads=("model", *compared("model", "frame"), "held_out", "common", "primary"),
+        each="", reads=("model", *compared("model", "frame"), "held_out", "shared_rows", "groups", "primary"),
         needs=("score_rows", *compared("fit_model", "score_rows"), "cross_validate"), has_findings=True,
         shows=("comparison.csv",), category="8 compare", is_local=True, milestone="Compared the models.",
     ),
