@@ -9,7 +9,7 @@ from matplotlib.text import Text
 
 from tables import sound
 
-PRIVATE_FILES = {"groups.csv", "posterior.nc", "arviz.nc", "predictions.csv"}
+PRIVATE_FILES = {"groups.csv", "posterior.nc", "arviz.nc", "predictions.csv", "flagged_rows.csv"}
 QUICK = {"chains": 2, "draws": 400}
 
 
@@ -53,6 +53,7 @@ def test_values_that_a_filter_or_derive_picks_out_are_hidden(shared, table):
     assert [shown for shown in ("x &gt; -2", 'arm == ""b""', "-99", "(hidden 1)") if shown not in text] == []
 
 
+@pytest.mark.slow
 def test_a_group_in_one_candidate_has_no_labels_in_any(shared, table):
     text = shared(
         table,
@@ -97,3 +98,25 @@ def test_a_column_that_renames_the_people_has_no_labels(shared, table):
     rows = table.assign(word=table["g"].map(lambda label: f"Zorb{chr(ord('a') + int(label[3:5]))}"))
     text = shared(rows.rename(columns={"g": "patient"})[["patient", "word", "x", "y"]], "y ~ x + word")
     assert ("Zorb" in text, "word[#B]" in text) == (False, True)
+
+
+def test_no_rows_own_values_are_written_out_at_any_rounding(shared, rng):
+    """Whole numbers, which no rounding hides. Only ranges and outer quantiles may show, and they prove the search."""
+    table = pd.DataFrame({name: rng.choice(np.arange(100_001, 1_000_000), 30, replace=False) for name in "xy"})
+    table.loc[7, "y"] = 5_123_457
+    text = shared(table, "y ~ x", "y ~ 1")
+    written = {int(number.replace(",", "")) for number in re.findall(r"\b\d[\d,]{5,}\d\b|\b\d{6}\b", text)}
+    assert "heavy tails" in text
+    ordered = np.sort(table.to_numpy(), axis=0)
+    assert written >= set(ordered[[0, -1]].ravel())
+    assert written.intersection(ordered[2:-2].ravel()) == set()
+
+
+def test_the_evidence_on_groups_shows_no_label(shared, rng):
+    table = sound(rng, 360, groups=6)
+    table["y"] += 3 * (table["g"] == "P9001Z") + 2 * table["x"] * (table["g"] == "P9002Z")
+    table["y"] *= 1 + 2 * (table["g"] == "P9003Z")
+    text = shared(table, "y ~ x", "y ~ x + (1 | g)", "y ~ x + g")
+    faults = "residuals differ by g", "differs from one g to the next", "x differs by g", "changes with g"
+    assert [words for words in (*faults, "g, by rank") if words not in text] == []
+    assert re.findall(r"P90\d\dZ", text) == []
