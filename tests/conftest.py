@@ -14,6 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sampler-seed", type=int, help="other draws, as another processor would give")
+
+
+def pytest_configure(config):
+    Analysis.seed = config.getoption("--sampler-seed")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(1)

@@ -15,6 +15,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
+from eightstep.checks.calibration import judge_ranks, simulate_ranks
 from eightstep.config_file import merged, validate
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import save
@@ -69,7 +70,10 @@ class _Onlooker(_LazyJob):
 
 
 class Analysis:
+    seed = None
+
     def __init__(self, folder, table, *formulas, **config):
+        config = merged({"sampler": {"seed": self.seed}}, config) if self.seed else config
         self.config, self.results = validate(_config_for(folder, table, formulas, config)), folder / "results"
         layout = Layout(self.results)
         prepare(layout, self.config, folder, is_example=False)
@@ -203,6 +207,15 @@ def finish(process, fails=False):
         process.kill()
     assert (process.returncode != 0) == fails, output
     return output
+
+
+def calibration(job, model=None):
+    """A sound model fails once in 100 by design, so a failure counts only if fresh simulations repeat it."""
+    for batch in range(2):
+        finding = judge_ranks(simulate_ranks(model or job.model, job.rows, job.sampler, 60, batch), 60)[1]
+        if finding.status == "pass":
+            break
+    return finding
 
 
 def wait_for(condition, seconds=600):

@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 from eightstep.model.families import FAMILIES
-from harness import ROOT
+from harness import REFERENCE, ROOT
+from simulators import SIMULATORS
 
 PACKAGE = ROOT / "workflow/eightstep"
 LAYERS = [
@@ -52,3 +53,13 @@ def test_the_command_and_the_snakefile_import_nothing_heavy():
         script = f"import sys, eightstep.{module}; print(*sys.modules)"
         loaded = subprocess.check_output([sys.executable, "-c", script], env={"PYTHONPATH": PACKAGE.parent}, text=True)
         assert not heavy & set(loaded.split())
+
+
+def test_every_family_has_a_program_and_a_simulator():
+    assert {path.stem for path in ROOT.glob("stan/families/*")} == {family.program for family in FAMILIES.values()}
+    assert set(SIMULATORS) == set(FAMILIES) == {family.name for family in FAMILIES.values()}
+
+
+def test_every_file_of_reference_values_has_its_script():
+    scripts = {path.stem.removeprefix("make_") for path in REFERENCE.glob("make_*")}
+    assert {path.stem for path in REFERENCE.glob("*.json")} == scripts

@@ -187,6 +187,7 @@ def test_5_a_difference_is_that_of_two_tables_edited_by_hand(analyse, rng, famil
         assert found[question.label, "difference"].mean() == pytest.approx(expected, abs=1e-9), question.label
 
 
+@pytest.mark.slow
 @every_family
 def test_6_the_primary_model_does_not_depend_on_the_other_candidates(analyse, rng, family):
     table = table_for(rng, family).assign(z=np.where(rng.random(90) < 0.3, np.nan, rng.normal(size=90)))

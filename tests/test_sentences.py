@@ -13,6 +13,8 @@ from eightstep.validation.comparison import compare, standings
 from eightstep.wording import to_precision
 from tables import model_of, sound
 
+pytestmark = pytest.mark.slow
+
 
 def text_of(page, section=None):
     page = re.search(rf'<section id="{section}">.*?</section>', page, re.DOTALL)[0] if section else page

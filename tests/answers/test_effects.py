@@ -58,6 +58,7 @@ def test_the_mean_of_a_logged_outcome_includes_its_variance(analyse, rng, model)
     assert_summarises(analysis.effects(scale="ratio").iloc[0], np.exp(b["arm[b]"]))
 
 
+@pytest.mark.slow
 def test_a_logged_heavy_tailed_outcome_is_answered_in_medians(analyse, rng):
     analysis = analyse(sound(rng, 150, "lognormal"), model_of("student_t", "log(y) ~ arm"))
     b = draws_of(analysis)
@@ -102,6 +103,7 @@ def test_a_contrast_with_a_margin(analyse, rng):
     assert "lower" not in set(analysis.effects("c")["name"])
 
 
+@pytest.mark.slow
 def test_a_subgroup_that_the_model_does_not_tell_apart_is_not_given_an_effect_of_its_own(analyse, rng):
     question = {"late": {"of": "arm", "from": "control", "to": "drug", "at": {"week": 4}}}
     formulas = "y ~ arm + week", "y ~ arm * week", "y ~ arm"
@@ -116,6 +118,7 @@ def test_a_subgroup_that_the_model_does_not_tell_apart_is_not_given_an_effect_of
         analyse(table, "y ~ arm", contrasts=question)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [model_of("poisson", "y ~ arm + (1 | g)"), "log(y + 1) ~ arm + (1 | g)"])
 def test_three_groups_on_a_log_scale_are_averaged_as_observed(analyse, rng, model):
     table = sound(rng, 300, groups=3).assign(level=np.tile([10, 20, 45], 100))
@@ -152,6 +155,7 @@ def test_only_a_contrast_follows_a_curve_past_the_data(analyse, rng):
     assert "extrapolation" not in analyse(table, "y ~ dose", contrasts={"near": far["far"] | {"to": 2}}).warnings()
 
 
+@pytest.mark.slow
 def test_trials_and_exposures_may_be_predictors_too(analyse, rng):
     table = sound(rng).assign(n=rng.integers(12, 30, 200))
     table["y"] = rng.binomial(table["n"], 0.3)

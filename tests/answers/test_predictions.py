@@ -50,6 +50,7 @@ def test_rows_that_cannot_be_predicted_are_refused_before_sampling(analyse, rng,
         analyse(sound(rng), "y ~ x + arm", predict=pd.DataFrame(new))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "formula"), [("binomial", "y ~ x"), ("poisson", "y ~ x + offset(log(n))")], ids=["trials", "offset"]
 )

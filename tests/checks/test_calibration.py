@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from eightstep.checks.calibration import judge_ranks, simulate_ranks
 from eightstep.checks.recovery import recover
 from eightstep.model.families import FAMILIES
+from harness import calibration
 from tables import model_of, sound
+
+pytestmark = pytest.mark.slow
 
 PRIORS = dict.fromkeys(["intercept", "coefficients"], "normal(0, 0.7)") | {"group_sd": "normal(0, 0.7)"}
 MODELS = {family: model_of(family) for family in FAMILIES} | {
@@ -15,15 +17,11 @@ MODELS = {family: model_of(family) for family in FAMILIES} | {
 }
 
 
-def calibration(job, model):
-    return judge_ranks(simulate_ranks(model, job.rows, job.sampler, 60), 60)[1]
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_ranks_are_uniform(analyse, rng, name):
     table = sound(rng, 40, MODELS[name].get("family", "gaussian"), groups=8).assign(h=rng.integers(4, size=40))
     job = analyse(table, MODELS[name], priors=PRIORS).job
-    finding = calibration(job, job.model)
+    finding = calibration(job)
     assert finding.status == "pass", finding.message
 
 

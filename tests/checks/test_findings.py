@@ -11,6 +11,8 @@ from scipy.special import expit
 from eightstep.model.families import FAMILIES
 from tables import model_of, sound, trial
 
+pytestmark = pytest.mark.slow
+
 
 def advised(finding):
     """The config lines of a finding's advice, as a model's keys."""

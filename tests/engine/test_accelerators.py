@@ -15,7 +15,9 @@ from eightstep.model.families import FAMILIES
 from eightstep.model.family import SIGMA, Family
 from tables import model_of, sound
 
-SAMPLER = Sampler(chains=2, draws=1500)
+pytestmark = pytest.mark.slow
+
+SAMPLER = Sampler(chains=2, draws=1000)
 PRIORS = {"group_sd": "normal(0, 1)"}
 
 

@@ -1,10 +1,18 @@
 """Gaussian fits against values that need no sampling."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tables import sound
+
+
+@pytest.fixture
+def analyse(analyse):
+    """With so many draws, each bound is over six Monte Carlo errors."""
+    return partial(analyse, sampler={"draws": 4000})
 
 
 def least_squares(design, y):
@@ -16,7 +24,7 @@ def least_squares(design, y):
 def assert_agrees(summary, estimate, error):
     assert np.abs((summary["mean"] - estimate) / error).max() < 0.1
     assert summary["sd"].to_numpy() == pytest.approx(error, rel=0.06)
-    assert summary["ess_bulk"].min() > 1000
+    assert summary["ess_bulk"].min() > 4000
     assert summary["r_hat"].max() < 1.01
 
 

@@ -8,6 +8,8 @@ from eightstep.validation.loo import leave_one_out
 from harness import DATA, reference
 from tables import model_of, sound
 
+pytestmark = pytest.mark.slow
+
 BRMS = reference("brms")
 
 

@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from scipy import optimize, special
 
-from eightstep.checks.calibration import judge_ranks, simulate_ranks
 from eightstep.model.families import FAMILIES
+from harness import calibration
 from simulators import outcome as simulated
 from tables import model_of, sound
+
+pytestmark = pytest.mark.slow
 
 
 def skewed(rng, rows):
@@ -102,7 +104,7 @@ def test_a_model_with_widened_priors_is_calibrated(analyse, rng, family):
     table, eta = collinear(rng, 100)
     job = analyse(table.assign(y=simulated(family, rng, eta)), model_of(family, "y ~ x + z")).job
     assert job.model.widths
-    finding = judge_ranks(simulate_ranks(job.model, job.rows, job.sampler, 60), 60)[1]
+    finding = calibration(job)
     assert finding.status == "pass", finding.message
 
 

@@ -14,6 +14,7 @@ VARIANTS += [(family, " + (1 | g)", "x + arm") for family in FAMILIES if SIGMA i
 VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "terms", "spread"), VARIANTS)
 def test_the_numpy_log_density_equals_stans(analyse, rng, family, terms, spread):
     model = model_of(family, "y ~ x + arm" + terms) | {"spread": spread}
@@ -88,6 +89,7 @@ def test_every_spelling_of_a_binary_outcome_has_the_same_event(analyse, rng, lab
     assert job.model.event == str(labels[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["poisson", "negative_binomial", "gamma", "lognormal"])
 def test_very_wide_priors_on_a_log_scale_still_give_a_report(analyse, rng, family):
     wide = {"intercept": "normal(0, 1000)", "coefficients": "cauchy(0, 1000)"}

@@ -8,6 +8,7 @@ from fixed import prior_of_eta
 from tables import model_of, sound, trial
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "formula"),
     [

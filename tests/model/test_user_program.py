@@ -16,6 +16,7 @@ def beside_formula(analyse, program, **changes):
     return analyse(DATA / "bdims.csv", **(config | changes))
 
 
+@pytest.mark.slow
 def test_the_hand_written_program_agrees_with_the_formula(analyse):
     analysis = beside_formula(analyse, EXAMPLES / "height.stan")
     formula, program = analysis.summary("formula"), analysis.summary("program")
@@ -28,6 +29,7 @@ def test_the_hand_written_program_agrees_with_the_formula(analyse):
     assert "average_weight" in analysis.report()
 
 
+@pytest.mark.slow
 def test_it_is_cross_validated_through_held_out(analyse):
     analysis = beside_formula(analyse, EXAMPLES / "height.stan", compare={"group": "age"}, sampler={"draws": 250})
     assert np.ptp(analysis.comparison("kfold").loc[["formula", "program"], "elpd"]) < 1

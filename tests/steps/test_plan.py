@@ -104,6 +104,7 @@ def test_questions_and_looks_cost_no_fit(due, change, redone):
     assert ("choose_validation" in jobs) == ("compare_models" in jobs)
 
 
+@pytest.mark.slow
 def test_another_process_makes_the_same_plan(tmp_path):
     script = f"""
 from pathlib import Path

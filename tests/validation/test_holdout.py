@@ -10,6 +10,8 @@ from eightstep.validation.holdout import fold_of_units
 from eightstep.validation.unseen_groups import integrated_log_density
 from tables import model_of, sound
 
+pytestmark = pytest.mark.slow
+
 PRIORS = {
     "intercept": "normal(0, 2)",
     "coefficients": "normal(0, 2)",

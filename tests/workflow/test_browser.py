@@ -90,6 +90,7 @@ def test_the_explorer_marks_divergences(visit, analyse, rng):
     assert page.evaluate(black)
 
 
+@pytest.mark.slow
 def test_a_users_text_stays_text(visit, folder, rng):
     markup, name = "</script><script>window.ran=1</script><b id=own>", "$\\frac{dose}$ (µg) {x}; touch ran"
     table = sound(rng).rename(columns={"x": name, "y": "lambda"})

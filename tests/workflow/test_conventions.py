@@ -8,6 +8,8 @@ import pytest
 from harness import ROOT
 from tables import sound
 
+pytestmark = pytest.mark.slow
+
 SNAKEMAKE = "snakemake", "--cores", "2"
 
 

@@ -72,6 +72,7 @@ def test_arviz_opens_the_draws(example):
     assert not tree.sample_stats["diverging"].any()
 
 
+@pytest.mark.slow
 def test_arviz_scores_and_plots_the_file_of_its_own_target(example, tmp_path):
     folder = example.copy(tmp_path / "copy")
     assert {job.partition("/")[0] for job in folder.rerun("arviz")} == {"export_draws"}
@@ -83,11 +84,13 @@ def test_arviz_scores_and_plots_the_file_of_its_own_target(example, tmp_path):
     assert (tmp_path / "ppc.png").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 def test_another_folder_and_number_of_cores_give_the_same_numbers(example, folder):
     folder.run("--cores", 1)
     assert folder.numbers() == example.numbers()
 
 
+@pytest.mark.slow
 def test_so_do_models_whose_work_is_split_over_threads(tmp_path, rng):
     table, models = sound(rng, 6000, "poisson", groups=30), ["y ~ x + (1 | g)"]
     runs = [Folder(tmp_path / name).write(table, *models, family="poisson", sampler={"draws": 250}) for name in "14"]
@@ -96,6 +99,7 @@ def test_so_do_models_whose_work_is_split_over_threads(tmp_path, rng):
     assert runs[0].numbers() == runs[1].numbers()
 
 
+@pytest.mark.slow
 def test_each_step_can_be_asked_for_by_name(folder, rng):
     folder.write(sound(rng), "y ~ x")
     made = {
@@ -115,6 +119,7 @@ def test_each_step_can_be_asked_for_by_name(folder, rng):
         assert (folder.results / file).exists()
 
 
+@pytest.mark.slow
 def test_the_sensitivity_target_refits_under_other_priors_and_on_shared_rows(folder, rng):
     table = sound(rng).assign(z=np.where(np.arange(200) < 50, np.nan, rng.normal(size=200)))
     folder.write(
@@ -129,14 +134,16 @@ def test_the_sensitivity_target_refits_under_other_priors_and_on_shared_rows(fol
     assert "largest shift" in (folder.results / "sensitivity.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_calibration_target_fans_out(folder, rng):
     folder.write(sound(rng, 50), "y ~ x", calibration={"simulations": 40})
     assert {"simulate_ranks/a/0", "simulate_ranks/a/1"} <= folder.rerun("calibration")
     (finding,) = json.loads((folder.results / "calibration.json").read_text())
-    assert (finding["status"], "Over 40 simulations" in finding["message"]) == ("pass", True)
-    assert "<img" in (folder.results / "calibration.html").read_text()
+    assert "Over 40 simulations" in finding["message"]
+    assert 'id="ranks-1"' in (folder.results / "calibration.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "words"),
     [

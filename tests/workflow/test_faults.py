@@ -12,6 +12,8 @@ import pytest
 from harness import ROOT, Folder, finish, wait_for
 from tables import sound
 
+pytestmark = pytest.mark.slow
+
 TABLE = sound(np.random.default_rng(1), 80)
 FORMULAS = "y ~ x", "y ~ x + arm"
 
@@ -34,7 +36,7 @@ def working_in(folder):
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.cwd() == str(folder.path) and process.status() != psutil.STATUS_ZOMBIE:
-                found.append(process)
+                found.append(process.name())
     return found
 
 
@@ -72,7 +74,7 @@ def test_after_a_kill_the_same_command_finishes_the_job(outdated, unbroken, stop
 
 def test_stan_does_not_outlive_a_killed_run(folder):
     process = folder.write(TABLE, "y ~ x", sampler={"warmup": 100_000, "chains": 64}).start("fit")
-    wait_for(lambda: any(member.name().startswith("gaussian-") for member in working_in(folder)))
+    wait_for(lambda: any(name.startswith("least_squares") for name in working_in(folder)))
     process.kill()
     process.communicate(timeout=600)
     wait_for(lambda: not working_in(folder))

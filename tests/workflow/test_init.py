@@ -27,6 +27,7 @@ def test_the_family_fits_the_outcome(tmp_path, file, outcome, family):
     assert ("|" in config["models"]["main"]) == (file != "wells")
 
 
+@pytest.mark.slow
 def test_the_starter_for_an_untidy_table_runs_as_it_is(folder, rng):
     table = sound(rng, 150).assign(
         id=np.arange(150),

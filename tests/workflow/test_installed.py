@@ -9,6 +9,8 @@ import pytest
 
 from harness import ROOT, Folder
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):

@@ -18,6 +18,7 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_shows_what_it_says(folder):
     shutil.copy(DATA / "wells.csv", folder.path)
     config = folder.path / "eightstep.yaml"
@@ -35,6 +36,7 @@ def test_the_tutorial_runs_and_shows_what_it_says(folder):
     assert (folder.results / "sensitivity.html").exists()
 
 
+@pytest.mark.slow
 def test_the_config_of_the_reference_runs(tmp_path):
     config = yaml.safe_load(blocks("docs/config.md")[0][1])
     shutil.copy(DATA / config["data"]["path"], tmp_path)

@@ -20,6 +20,8 @@ from eightstep.tasks import TASKS
 from harness import ROOT
 from tables import sound
 
+pytestmark = pytest.mark.slow
+
 TABLE = sound(np.random.default_rng(1), 80).assign(site=np.arange(80) % 8)
 
 

@@ -14,6 +14,8 @@ from eightstep.runtime.locations import cmdstan_folder
 from harness import ROOT
 from tables import sound
 
+pytestmark = pytest.mark.slow
+
 TABLE = sound(np.random.default_rng(1), 80).assign(z=[np.nan, *np.random.default_rng(2).normal(size=79)])
 COLLECTING = {"compare_models", "write_report"}
 

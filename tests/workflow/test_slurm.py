@@ -13,6 +13,8 @@ import pytest
 from harness import Folder, finish, wait_for
 from tables import sound
 
+pytestmark = pytest.mark.slow
+
 TABLE = sound(np.random.default_rng(1), 80)
 NAMESPACES = ["--net", "--mount", "--uts", "--pid"]
 PROFILE = "--profile", "profiles/slurm"
@@ -123,7 +125,7 @@ def test_death_by_memory_is_named(inside, tmp_path):
 
 def test_death_by_time_is_named(inside, tmp_path):
     run = start(inside, tmp_path, "--retries=0", model=SLOW)
-    wait_for(lambda: queue(inside, "--states=running") or run.poll() is not None)
+    wait_for(lambda: any(tmp_path.glob("*/results/logs/fit_model/a.log")) or run.poll() is not None)
     subprocess.run([*inside, "scontrol", "update", f"JobId={queue(inside)[0]}", "EndTime=now+2"], check=True)
     assert_said_once(finish(run, fails=True), "(fit_model a) ran out of time")
 
