@@ -70,3 +70,16 @@ def test_groups_sample_without_divergences(analyse, rng, family, groups, each):
     assert not fit.failed
     slope = fit.summary.set_index("parameter").loc["x"]
     assert abs(slope["mean"] - 0.6) < 4 * slope["sd"] + 0.01
+
+
+@pytest.mark.parametrize("terms", ["(1 | g)", "(1 | g/arm)"])
+def test_shrinkage_is_the_textbook_pooling_factor_with_few_groups_too(analyse, rng, terms):
+    table = pd.DataFrame({"g": np.repeat(list("pqrst"), 20), "arm": np.tile(["a", "b"], 50)})
+    table["y"] = rng.normal(np.repeat([-3, -1, 0, 1, 3], 20))
+    priors = {"sigma": "normal(1, 0.0001)", "group_sd": "normal(2, 0.0001)"}
+    analysis = analyse(table, f"y ~ {terms}", priors=priors)
+    found = analysis.job.result("summarise_posterior").groups.query("grouping == 'g'")
+    noise = 1 / 20 + ("/" in terms) * 4 / 2
+    assert list(found["shrinkage"]) == pytest.approx([noise / (noise + 4)] * 5, rel=1e-3)
+    own = table.groupby("g")["y"].mean() - analysis.summary().at["Intercept", "mean"]
+    assert list(found["unpooled"]) == pytest.approx(list(own), abs=1e-6)

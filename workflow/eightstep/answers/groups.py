@@ -3,38 +3,56 @@
 import numpy as np
 import pandas as pd
 
-from eightstep.arrays import INTERVAL
+from eightstep.arrays import INTERVAL, Array
+from eightstep.engine.accelerators.group_blocks import Conditionals, as_sparse
+from eightstep.engine.problem import Problem
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 
 
 def group_estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
-    """`unpooled` is one scoring step from the estimate; `shrinkage` is the share of the prior variance that is left."""
-    score, weights = model.predictive(rows, model.centre(draws)).derivatives()
-    tables = []
-    for group in model.groups:
-        index, design = rows.members[group.name], rows.designs[group.name]
-        gradient, hessian = (
-            np.zeros((len(group.levels), group.size)),
-            np.zeros((len(group.levels), group.size, group.size)),
-        )
-        np.add.at(gradient, index, design * score)
-        np.add.at(hessian, index, (design * weights)[:, :, None] * design[:, None, :])
-        steps = (np.linalg.pinv(hessian) @ gradient[:, :, None])[:, :, 0] @ group.to_reported.T
+    """Both come from a parabola through the log-likelihood, with the coefficients held and finer terms integrated out.
+
+    `unpooled` is its peak. `shrinkage` is the share of an effect's precision that comes from the other groups.
+    """
+    centre = model.centre(draws)
+    score, weights = (values[:, 0] for values in model.predictive(rows, centre).derivatives())
+    problem, factors = Problem.of(model, rows), [draws[group.factor_name] for group in model.groups]
+    matrix, covariances = problem.group_matrix, [np.einsum("iks,jks->ij", own, own) / len(draws) for own in factors]
+    given = Conditionals.of((matrix.T @ (matrix * weights[:, None])).tocsr(), covariances, problem.effect_spans)
+    gradients, tables = _integrated_gradients(problem, given, covariances, matrix.T @ score, centre), []
+    for term, group in enumerate(model.groups):
+        hessian, gradient = given.information[term], gradients[problem.effect_spans[term]].reshape(group.size, -1)
+        steps = (np.linalg.pinv(hessian) @ gradient.T[:, :, None])[:, :, 0] @ group.to_reported.T
         steps[np.linalg.matrix_rank(hessian) < group.size] = np.nan
-        variances = (np.tensordot(group.to_reported, draws[group.factor_name], 1) ** 2).sum(axis=1).mean(axis=-1)
+        left, before = (
+            np.einsum("ij,...jk,ik->...i", group.to_reported, own, group.to_reported)
+            for own in (given.variances[term], covariances[term])
+        )
+        sizes = np.bincount(rows.members[group.name])
         for column, name in enumerate(group.design.names):
             effects = group.to_reported[column] @ draws[group.name]
             low, high = np.quantile(effects, INTERVAL, axis=1)
             mean, sd = effects.mean(axis=1), effects.std(axis=1, ddof=1)
             values = {"mean": mean, "sd": sd, "q2.5": low, "q97.5": high, "unpooled": mean + steps[:, column]}
-            table = pd.DataFrame(
-                {"grouping": group.label, "term": name, "group": group.levels, "rows": np.bincount(index)} | values
-            )
+            table = pd.DataFrame({"grouping": group.label, "term": name, "group": group.levels, "rows": sizes} | values)
             tables.append(
                 table.assign(
-                    shrinkage=np.minimum(sd**2 / variances[column], 1),
+                    shrinkage=left[:, column] / before[column],
                     rank=table["mean"].rank(method="first").astype(int),
                 )
             )
     return pd.concat(tables, ignore_index=True)
+
+
+def _integrated_gradients(
+    problem: Problem, given: Conditionals, covariances: list[Array], gradients: Array, centre: Draws
+) -> Array:
+    """From the finest term to the coarsest, each first steps to its own mode, and so takes its part of the pull."""
+    for term in reversed(range(1, len(covariances))):
+        span, effects = problem.effect_spans[term], centre[problem.model.groups[term].name][:, :, 0].T
+        step = as_sparse(given.variances[term]) @ (
+            gradients[span] - np.linalg.solve(covariances[term], effects).ravel()
+        )
+        gradients = gradients - given.coupling[span].T @ step
+    return gradients
