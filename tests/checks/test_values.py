@@ -207,3 +207,9 @@ def test_an_id_that_is_fitted_as_a_slope_is_still_unmodelled(screen, rng):
     table = sound(rng, 300, groups=50).assign(pig=lambda frame: frame["g"].str[1:-1].astype(int)).drop(columns="g")
     table["arm"] = rng.choice(["a", "b"], 50)[table["pig"] - 9000]
     assert "(1 | pig)" in screen(table, "x", "pig", groups=["arm"])["repeated_measures"]
+
+
+def test_an_amount_per_individual_is_no_id(screen, rng):
+    table = pd.DataFrame({"x": rng.normal(size=300), "brood": rng.integers(1, 7, 300), "y": rng.poisson(6, 300)})
+    assert screen(table.assign(NegPerChick=table["y"] / table["brood"]), "x") == {}
+    assert "repeated_measures" in screen(table.assign(chick=[f"{row // 30}.{row // 5 % 6}" for row in range(300)]), "x")

@@ -104,6 +104,8 @@ def _groupings(table: Table) -> Iterator[Grouping]:
         present = ~labels.str.fullmatch(r"(?i)\W*|\W?n\W?a\W?|nan|null")
         sizes = np.bincount(codes)[present]
         is_plain = is_named and is_named_like_identifier(name)  # A child or a student may be a count, or a yes.
+        if not (is_plain or is_cluster) and _are_measurements(labels[present]):
+            continue
         is_named &= is_plain or sizes.max(initial=0) <= sizes.sum() / 4
         if len(sizes) < (2 if is_plain else FEWEST_IDS) or sizes[sizes > 1].sum() < sizes.sum() / 10:
             continue
@@ -138,6 +140,12 @@ def _could_be_ids(cells: pd.Series) -> bool:
         return False
     spread = cells.iloc[:: max(1, len(cells) // 997)] if len(cells) > _SAMPLE_ROWS else cells
     return bool(spread.nunique() >= min(len(spread) / 4, max(FEWEST_IDS, len(cells) / MOST_ROWS_PER_UNNAMED_ID)))
+
+
+def _are_measurements(labels: pd.Index) -> bool:
+    """Numbers with decimals of several lengths, as in calls per chick. Ids such as 3.1 and 3.2 have one length."""
+    are_numbers = labels.str.fullmatch(r"-?\d*[.,]?\d+").all()
+    return bool(are_numbers) and labels.str.replace(r"^-?\d*[.,]?", "", regex=True).str.len().nunique() > 1
 
 
 def _are_serials(numbers: Array, sizes: Array) -> bool:
