@@ -192,3 +192,34 @@ def test_the_paper_says_what_was_analysed(analyse, rng):
     for words in ("kept rows with x > -2", 'high stands for arm == "b"', "k: x 0 to 2 (high = true)"):
         assert words in paper
     assert "Here x stands for 2 * x." in text_of(report, "answers")
+
+
+def test_a_prior_in_conflict_is_called_so_and_quoted_where_it_applies(analyse, rng):
+    def message(**priors):
+        return (
+            analyse(table, "y ~ x", priors=priors).warnings(tasks=["summarise_posterior"])["prior_sensitivity"].message
+        )
+
+    table = sound(rng, 100).assign(x=lambda frame: frame["x"] + 20)
+    level = table["y"].mean()
+    found = message(intercept=f"normal({level - 1:.2f}, 0.15)")
+    quoted = re.search(r"average predictors\) conflicts with the data: even with it, the estimate is (\S+)", found)
+    assert level - 1 < float(quoted[1].replace("−", "-")) < level
+    # The posterior stays inside this prior, though the data alone put the slope six standard errors from it.
+    assert "prior on x conflicts with the data" in message(coefficients="normal(0, 0.03)")
+    assert "conflicts" not in message(coefficients=f"normal({np.polyfit(table.x, table.y, 1)[0]:.2f}, 0.03)")
+
+
+@pytest.mark.parametrize(
+    ("family", "same"),
+    [
+        ("gaussian", "difference"),
+        ("poisson", "ratio"),
+        ("bernoulli", "odds ratio"),
+        ("beta", "difference on the logit scale"),
+    ],
+)
+def test_what_a_model_takes_to_be_the_same_in_all_subgroups_is_named_rightly(analyse, rng, family, same):
+    contrast = {"of": "arm", "from": "a", "to": "b", "at": {"x": 1}}
+    page = analyse(sound(rng, 60, family), model_of(family), contrasts={"k": contrast}).report()
+    assert f"the model assumes the same {same} whatever the x" in page

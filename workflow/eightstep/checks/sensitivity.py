@@ -13,6 +13,7 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
 from eightstep.model.priors import Prior
+from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.wording import joined, significant, to_precision
 
 THRESHOLD = 0.05
@@ -67,9 +68,8 @@ def check_sensitivity(
                     & ~moved.index.str.startswith("cor(")
                 ]
             if len(moved):
-                findings.append(
-                    _blamed(culprit, prior, _is_in_tail(prior, densities[culprit]), moved, frame, fit, fit_defaults)
-                )
+                draws = model.prior_subjects(fit.draws)[culprit]
+                findings.append(_blamed(culprit, prior, draws, moved, frame, fit, fit_defaults))
     summary = verdict(
         6,
         "prior_sensitivity",
@@ -91,27 +91,38 @@ def _sensitivities(name: str, moved: pd.DataFrame) -> Numbers:
     return Numbers.of(name, caption, ["quantity", "sensitivity to the priors", "to the likelihood"], rows)
 
 
-def _is_in_tail(prior: Prior, log_densities: Array) -> bool:
-    """Whether the posterior lies outside the prior's central 95%. A prior can also matter with no conflict."""
-    if prior.distribution.kind == "lkj":
+def _conflicts(prior: Prior, draws: Array) -> bool:
+    """Whether the data point where the prior is thin. A prior can also matter with no conflict.
+
+    A tight prior keeps the posterior inside itself, however far off the data are. But were the data in line with it,
+    the posterior's mean would vary by just as much as its variance falls short of the prior's.
+    """
+    if prior.kind == "correlation":
         return False
-    return bool(
-        np.median(log_densities) < prior.distribution.log_density(prior.distribution.quantile([0.025, 0.975])).min()
-    )
+    distribution, scores = prior.distribution, prior.distribution.normal_scores(draws)
+    height, landmarks = np.median(distribution.log_density(draws)), distribution.quantile([0.025, 0.975, 0.5])
+    *ends, middle = distribution.log_density(landmarks)
+    surprise = abs(scores.mean()) / np.sqrt(max(1 - scores.var(), 0.1))  # Less would be Monte Carlo error.
+    return bool(height < min(ends) or (height < middle and surprise > 2.5))
 
 
 def _blamed(
     number: int,
     prior: Prior,
-    conflicts: bool,
+    draws: Array,
     moved: pd.DataFrame,
     frame: pd.DataFrame,
     fit: Fit,
     fit_defaults: Callable[[], Fit],
 ) -> Finding:
-    worst = moved.loc[prior.parameter] if prior.parameter in moved.index else moved.iloc[moved["prior"].argmax()]
+    """`draws` are of what the prior is about."""
+    own = (
+        CENTRED_INTERCEPT if prior.parameter == "Intercept" and CENTRED_INTERCEPT in fit.parameters else prior.parameter
+    )
+    conflicts = _conflicts(prior, draws)
+    worst = moved.loc[own] if own in moved.index else moved.iloc[moved["prior"].argmax()]
     half = "half-" if prior.distribution.lower == 0 and prior.distribution.mass == 0.5 else ""
-    subject = f"The {'' if prior.key else 'default '}{half}{prior.distribution} prior on {prior.parameter}"
+    subject = f"The {'' if prior.key else 'default '}{half}{prior.distribution} prior on {own}"
     score = f"sensitivity {worst['prior']:.2f}, against a threshold of {THRESHOLD}"
     outside = [
         name
@@ -133,14 +144,12 @@ def _blamed(
             f"Or remove `{prior.key}` to get the default."
         )
     elif conflicts:
-        estimate = (
-            f": even with it, the estimate is {significant(float(fit.parameters[prior.parameter].mean()), 2)}"
-            if prior.parameter in fit.parameters
-            else ""
-        )
+        is_reported = own in fit.parameters and np.allclose(draws, fit.parameters[own].ravel(), rtol=1e-6, atol=0)
+        estimate = f": even with it, the estimate is {significant(float(draws.mean()))}" * is_reported
         message = f"{subject} conflicts with the data{estimate} ({score})."
     else:
-        message = f"{subject} shapes {joined(moved.index, 4)}, which the data alone do not settle ({score})."
+        unsettled = ", which the data alone do not settle" * bool(worst["likelihood"] < THRESHOLD)
+        message = f"{subject} shapes {joined(moved.index, 4)}{unsettled} ({score})."
     return Finding(6, "prior_sensitivity", "warn", message.strip(), remedy, _sensitivities(f"prior_{number}", moved))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import ndtri
 
 from eightstep.arrays import Array
 from eightstep.data.expressions import Scope, numbers
@@ -51,7 +52,12 @@ class Distribution:
         return self._call("isf", (1 - np.asarray(share)) * self.mass)
 
     def log_density(self, values: Any) -> Array:
-        return self._call("logpdf", values)
+        """Up to a constant. lkj takes the log determinant of a correlation matrix."""
+        return (self.arguments[0] - 1) * values if self.kind == "lkj" else self._call("logpdf", values)
+
+    def normal_scores(self, values: Array) -> Array:
+        """Standard normal, for values that follow it."""
+        return -ndtri(np.clip(self._call("sf", values) / self.mass, 1e-15, 1 - 1e-15))
 
     def is_near(self, other: "Distribution") -> bool:
         """Equal to the digits that are printed."""

@@ -183,6 +183,11 @@ class Model(ABC):
         """Draws of each term's parameters under their names, on the user's scale."""
         return {name: values for term in self.terms for name, values in term.reported(draws).items()}
 
+    def prior_subjects(self, draws: Draws) -> list[Array]:
+        """Draws of what each of `priors` is about."""
+        pairs = [pair for term in self.terms for pair in zip(term.priors, term.prior_subjects(draws), strict=True)]
+        return [subject for _, subject in sorted(pairs, key=lambda pair: KINDS.index(pair[0].kind))]
+
     def centre(self, draws: Draws) -> Draws:
         """One draw in the middle of all: their mean, or the median of a constant, which may have none."""
         medians = {term.name: np.median(draws[term.name], keepdims=True) for term in self.constants}

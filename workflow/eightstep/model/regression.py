@@ -9,7 +9,7 @@ import numpy as np
 from eightstep.arrays import Array
 from eightstep.model.family import MU, Values
 from eightstep.model.model import Model
-from eightstep.model.priors import KINDS, Prior, normalised
+from eightstep.model.priors import Prior, normalised
 from eightstep.model.rows import Draws, Rows, evenly
 
 CENTRED_INTERCEPT = "Intercept (at average predictors)"
@@ -44,8 +44,8 @@ class Regression(Model):
         return Values(self.family.links, linear, plain)
 
     def prior_log_densities(self, draws: Draws) -> Array:
-        pairs = [pair for term in self.terms for pair in zip(term.priors, term.prior_log_densities(draws), strict=True)]
-        return np.array([density for _, density in sorted(pairs, key=lambda pair: KINDS.index(pair[0].kind))])
+        pairs = zip(self.priors, self.prior_subjects(draws), strict=True)
+        return np.array([prior.distribution.log_density(subject) for prior, subject in pairs])
 
     def draw_prior(self, count: int, rng: np.random.Generator, narrowing: float = 1.0) -> Draws:
         def draw(prior: Prior) -> Array:

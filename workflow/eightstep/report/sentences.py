@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from eightstep.answers.effects import Effect
+from eightstep.answers.effects import Effect, scales_of
 from eightstep.answers.question import Question
 from eightstep.data.lineage import OVERWRITTEN
 from eightstep.model.model import Model
@@ -101,13 +101,20 @@ def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     return f"{direction} of {size} in {'the ' * model.family.counts_events}{quantity} ({interval} {found.interval})"
 
 
+def _constant_effect(model: Model) -> str:
+    """What a term without interactions keeps the same."""
+    leading = scales_of(model)[0].replace("_", " ")
+    is_linear = leading != "difference" or not model.is_curved
+    return leading if is_linear else f"difference on the {model.family.link.name or 'log'} scale"
+
+
 def _caveats(question: Question, model: Model) -> list[str]:
     context, name, found = question.context, question.predictor, []
     if context.same_for_all:
         found.append(
             f"It was asked at {question.condition_on(context.same_for_all)}, but is not that subgroup's own effect: "
             "the model assumes the same "
-            f"{'ratio' if model.is_curved else 'difference'} whatever the {joined(context.same_for_all)}."
+            f"{_constant_effect(model)} whatever the {joined(context.same_for_all)}."
         )
     if context.beyond_data:
         found.append(f"This is an extrapolation: the data do not reach {joined(context.beyond_data)}.")

@@ -23,8 +23,8 @@ class Constant(Term):
     def reported(self, draws: Draws) -> dict[str, Array]:
         return {self.name: draws[self.name]}
 
-    def prior_log_densities(self, draws: Draws) -> list[Array]:
-        return [self.priors[0].distribution.log_density(draws[self.name])]
+    def prior_subjects(self, draws: Draws) -> list[Array]:
+        return [draws[self.name]]
 
     def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
         return {self.name: draw(self.priors[0])}

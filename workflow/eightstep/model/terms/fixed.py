@@ -55,9 +55,8 @@ class Fixed(Term):
         values = self.centring.to_reported[self.kept, self.kept] @ draws[self.name]
         return {prior.parameter: row for prior, row in zip(self.priors, values, strict=True)}
 
-    def prior_log_densities(self, draws: Draws) -> list[Array]:
-        targets = self.prior_targets @ draws[self.name]
-        return [prior.distribution.log_density(row) for prior, row in zip(self.priors, targets, strict=True)]
+    def prior_subjects(self, draws: Draws) -> list[Array]:
+        return list(self.prior_targets @ draws[self.name])
 
     def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
         return {self.name: np.linalg.solve(self.prior_targets, [draw(prior) for prior in self.priors])}

@@ -149,13 +149,11 @@ class Group(Term):
             values[name] = covariance[:, i, j] / (sds[i] * sds[j])
         return values
 
-    def prior_log_densities(self, draws: Draws) -> list[Array]:
+    def prior_subjects(self, draws: Draws) -> list[Array]:
         factor = draws[self.factor_name]
         sds = np.linalg.norm(factor, axis=1)
-        densities = [prior.distribution.log_density(sd) for prior, sd in zip(self.sd_priors, sds, strict=True)]
-        if self.lkj_eta:  # The correlation matrix's determinant, to the power eta - 1.
-            densities.append((self.lkj_eta - 1) * 2 * np.log(np.einsum("iis->is", factor) / sds).sum(axis=0))
-        return densities
+        log_determinant = 2 * np.log(np.einsum("iis->is", factor) / sds).sum(axis=0)
+        return [*sds, log_determinant][: len(self.priors)]
 
     def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
         correlations = np.broadcast_to(np.eye(self.size), (count, self.size, self.size))

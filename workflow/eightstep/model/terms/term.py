@@ -44,8 +44,8 @@ class Term(ABC):
         """Draws of each parameter under its name, on the user's scale."""
         return {}
 
-    def prior_log_densities(self, draws: Draws) -> list[Array]:
-        """One for each prior, up to constants."""
+    def prior_subjects(self, draws: Draws) -> list[Array]:
+        """Draws of what each prior is about. That need not be its parameter as it is reported."""
         return []
 
     def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
