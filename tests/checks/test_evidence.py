@@ -38,7 +38,7 @@ def test_slopes_of_groups_and_unequal_spread_leave_their_bands(analyse, rng):
     analysis = analyse(trial(rng), "y ~ week * arm + (1 | patient)", sampler=QUICK)
     slopes, spread = shown(analysis, "group_slopes"), shown(analysis, "unequal_spread")
     assert (slopes.along, len(slopes.x)) == ("patient, by rank", 60)
-    assert outside(slopes).mean() > 0.15
+    assert outside(slopes).mean() > 0.4
     assert (list(spread.x), outside(spread).any()) == ([0, 1, 2, 3, 4], True)
 
 
@@ -62,7 +62,10 @@ def test_chance_keeps_about_19_points_in_20_inside(rng):
             panels.quantiles(z),
         ]
         found.append([outside(panel).mean() for panel in own])
-    assert np.mean(found, axis=0) == pytest.approx([0.045] * 4, abs=0.015)
+    along, by_level, slopes, quantiles = np.mean(found, axis=0)
+    assert [along, quantiles] == pytest.approx([0.045] * 2, abs=0.015)
+    assert 0.005 < by_level < 0.05  # Ranks are of departures from their own mean, which chance moves less.
+    assert 0.005 < slopes < 0.05
 
 
 def test_outliers_are_named_by_the_files_rows_in_the_private_file_alone(analyse, rng):

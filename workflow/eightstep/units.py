@@ -43,7 +43,8 @@ class Units:
         return found
 
     def fitted(self, model: Model) -> str:
-        return with_unit("fitted value", self.parameters(model).get(CENTRED_INTERCEPT, self.of(model.outcome)))
+        """The unit of the linear predictor."""
+        return f"{model.family.link.name or 'log'} scale" if model.is_curved else self.of(model.outcome)
 
     def change(self, question: Question) -> str:
         has_no_unit = question.doubles or isinstance(question.end, str)

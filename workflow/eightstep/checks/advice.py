@@ -80,6 +80,8 @@ def with_curve(model: Model, column: str, df: int) -> str:
 
 
 def with_spread(model: Model, columns: list[str], y: Array) -> str:
+    if model.formula and SIGMA not in model.family.parameters and not model.discrete and not model.family.remedies:
+        return f"The {model.family.name} family's spread follows its mean alone. Try `family: gaussian` with `spread`."
     if SIGMA not in model.family.parameters or not columns:
         return other_family(model, "dispersion" if model.discrete else "skew", y)
     spread = [term for term in model.coefficients if term.parameter == SIGMA]

@@ -155,7 +155,7 @@ def check_subgroups(same_for_all: dict[str, tuple[str, ...]]) -> Finding:
         "subgroups",
         bool(faults),
         "The model lets each contrast differ with the values that it is asked at.",
-        f"The contrast {joined(faults)} is asked at values with which its predictor has no interaction, "
+        f"In {joined(faults)}, a contrast is asked at values with which its predictor has no interaction, "
         "so the model assumes one effect whatever those are.",
         "For a subgroup's own effect, add the interaction to the formula.",
         Shown("model", 2),

@@ -38,13 +38,19 @@ def means_by_level(along: str, quantity: str, levels: list[Any], codes: Array, v
 
 
 def by_level(along: str, quantity: str, levels: list[Any], found: Array, errors: Array, expected: float) -> Panel:
-    """Many levels go by rank and in standard errors, which gives them all one range."""
+    """Many levels go by rank and in standard errors, against what chance gives each rank."""
     if len(levels) <= MOST_LEVELS:
         return Panel(along, quantity, levels, found, expected, expected - 2 * errors, expected + 2 * errors)
-    kept = evenly(len(levels), MOST_POINTS)
-    scores, ranks = np.sort((found - expected) / errors)[kept], np.arange(1, len(levels) + 1)[kept]
-    limit = np.full(len(scores), 2.0)
-    return Panel(f"{along}, by rank", "standard errors from average", ranks, scores, 0.0, -limit, limit, quantity)
+    ranks = np.arange(1, len(levels) + 1)[evenly(len(levels), MOST_POINTS)]
+    scores, (low, middle, high) = np.sort((found - expected) / errors)[ranks - 1], _order_statistics(ranks, len(levels))
+    title = f"{np.sqrt(np.mean(((found - expected) / errors) ** 2)):.1f} times the spread of chance"
+    quantity = f"{quantity.removesuffix(' (sds)')}, in standard errors"
+    return Panel(f"{along}, by rank", quantity, ranks, scores, middle, low, high, title)
+
+
+def _order_statistics(ranks: Array, count: int) -> Array:
+    """The 2.5%, 50% and 97.5% points of these ranks among so many standard normal values."""
+    return stats.norm.ppf(stats.beta.ppf([[0.025], [0.5], [0.975]], ranks, count + 1 - ranks))
 
 
 def slopes_by_level(x: Array, values: Array, codes: Array) -> tuple[Array, Array, Array, float]:
@@ -63,5 +69,5 @@ def quantiles(z: Array) -> Panel:
     """Against a normal's. Of many, the most extreme are all kept."""
     count, every = len(z), np.arange(1, len(z) + 1)
     ranks = np.unique(np.concatenate([every[:20], every[evenly(count, MOST_POINTS)], every[-20:]]))
-    low, middle, high = stats.norm.ppf(stats.beta.ppf([[0.025], [0.5], [0.975]], ranks, count + 1 - ranks))
+    low, middle, high = _order_statistics(ranks, count)
     return Panel("expected residual (sds)", "residual (sds)", middle, np.sort(z)[ranks - 1], middle, low, high)

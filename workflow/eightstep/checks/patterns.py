@@ -239,7 +239,7 @@ def check_omitted_groups(model: Model, frame: pd.DataFrame, identifiers: Iterabl
         with_term(model, terms[found[0]]) if found else "",
         _plot(
             "by_group",
-            "The mean leave-one-out residual in each. Above the line, the model predicts too little.",
+            "The mean leave-one-out residual in each. Above 0, the model predicts too little.",
             (
                 panels.means_by_level(by, "mean residual (sds)", _levels(frame[by]), _codes(frame[by]), signal)
                 for by in found

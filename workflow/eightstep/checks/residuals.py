@@ -131,14 +131,15 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
         and stats.kurtosistest(z, alternative="greater").pvalue < FALSE_ALARM_RATE
     )
     by_size = np.argsort(-np.abs(z), kind="stable")
-    extreme = by_size[: max(3, np.sum(np.abs(z) > 3))]
+    extreme = by_size[: max(1, np.sum(np.abs(z) > 3))]
     return [
         verdict(
             7,
             "skew",
             skewed,
             "The residuals are about symmetric.",
-            f"The residuals are skewed to the {'right' if skew > 0 else 'left'} (skewness {stats.skew(z):.2f}).",
+            f"The residuals are skewed to the {'right' if skew > 0 else 'left'} "
+            f"(skewness {skew:.2f}, with extremes trimmed).",
             other_family(model, "skew" if skew > 0 or model.log_scale else "", y),
             partial(_quantiles, z),
         ),

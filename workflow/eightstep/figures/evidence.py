@@ -19,7 +19,7 @@ def draw_evidence(album: Album, findings: Iterable[Finding], units: Units, mask:
         sheet = Sheet(max(2, len(plot.panels)), height=2.1)
         for panel in plot.panels:
             _draw_panel(sheet, panel, album.colour, units, mask)
-        alt = joined(f"{panel.title or panel.quantity} against {panel.along}" for panel in plot.panels)
+        alt = joined(f"{panel.quantity} against {panel.along}" for panel in plot.panels)
         album.add(plot.name, sheet, plot.caption, f"Observed and expected {alt}")
 
 

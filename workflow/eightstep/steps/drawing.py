@@ -3,13 +3,14 @@
 import pandas as pd
 
 from eightstep.arrays import Array
+from eightstep.checks.patterns import FITTED
 from eightstep.figures import chains, comparison, curves, data, posterior, predictions, simulated
 from eightstep.figures.canvas import MOST_PANELS, Album, Picture, model_colour
 from eightstep.figures.evidence import draw_evidence
 from eightstep.model.rows import Rows
 from eightstep.steps.job import Job
 from eightstep.tasks.task import MODEL
-from eightstep.units import Units
+from eightstep.units import Units, with_unit
 from eightstep.validation.comparison import CRITERIA
 
 
@@ -117,9 +118,12 @@ def draw_predictive_check(job: Job) -> list[Picture]:
     against = {units.label(str(name)): values for name, values in _shown(job)[shown].items()}
     if against:
         predictions.draw_residuals(
-            album, check.z, {units.fitted(model): pd.Series(check.fitted)} | against, not check.replicates
+            album,
+            check.z,
+            {with_unit("fitted value", units.fitted(model)): pd.Series(check.fitted)} | against,
+            not check.replicates,
         )
-    draw_evidence(album, check.findings, units, job.blueprint.mask)
+    draw_evidence(album, check.findings, Units({**units.known, FITTED: units.fitted(model)}), job.blueprint.mask)
     return album.pictures
 
 

@@ -109,8 +109,8 @@ def predict_rows(job: Job) -> Predicted:
         job.file("predictions.csv"), given.rename(columns={name: f"{name} (given)" for name in table}).join(table)
     )
     beyond, blank = int(table["extrapolated"].sum()), int(table["mean"].isna().sum())
-    faults = [f"{beyond:,} lie outside the range of the data"] if beyond else []
-    faults += [f"{blank:,} lack a predictor and got no prediction"] if blank else []
+    faults = [f"{beyond:,} lie{'s' * (beyond == 1)} outside the range of the data"] if beyond else []
+    faults += [f"{blank:,} lack{'s' * (blank == 1)} a predictor and got no prediction"] if blank else []
     finding = verdict(
         7,
         "new_rows",

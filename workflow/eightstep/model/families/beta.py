@@ -19,7 +19,8 @@ class Beta(Family):
     support = Support(
         "above 0 and below 1",
         lambda y, trials: (y > 0) & (y < 1),
-        "Divide a percentage by 100 in data.derive. A count out of a known total needs family: binomial.",
+        "Divide a percentage by 100 in data.derive. For a count out of a known total use family: binomial, and for "
+        "other proportions that reach 0 or 1, gaussian.",
     )
 
     def log_density(self, y: Array, at: Values) -> Array:
