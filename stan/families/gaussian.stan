@@ -17,8 +17,13 @@ transformed parameters {
   #include shared/terms.stan
   real sigma = positive[sigma_at];
   real log_likelihood = N_compressed_away * normal_lpdf(0 | 0, sigma);
-  if (K > K_mu) log_likelihood += normal_lpdf(y | predictor(base, X, u, Z, b), varied(sigma, base_sigma, X_sigma, u));
-  else log_likelihood += normal_lpdf(y | predictor(base, X, u, Z, b), sigma);
+  if (K > K_mu) {
+    log_likelihood += normal_lpdf(y | predictor(base, X, u, Z, b), varied(sigma, base_sigma, X_sigma, u));
+  } else if (S > 0) {
+    log_likelihood += normal_lpdf(y | predictor(base, X, u, Z, b), sigma);
+  } else {
+    log_likelihood += normal_id_glm_lpdf(y | X, base, u, sigma);  // The same, but quicker.
+  }
 }
 model {
   #include shared/priors.stan

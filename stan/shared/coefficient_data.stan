@@ -7,8 +7,8 @@ vector[N] base;
 
 int<lower=0> P;                 // positive parameters: the family's own, and the groups' sds
 vector[P] positive_lower;
-vector[P] log_centre;
-vector<lower=0>[P] log_scale;
+vector[P] log_centre;           // about where their logs lie,
+vector<lower=0>[P] log_scale;   // and how far those vary
 
 // Priors are stated for K combinations of the coefficients, then for the P positive parameters.
 // Each distribution lists the places that have it.

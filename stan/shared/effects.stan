@@ -64,8 +64,7 @@ array[,] vector precision_factors(matrix root, real weight, data vector H, int f
   for (i in 1:Q) for (j in 1:i) {
     real from_prior = 0;
     for (k in i:Q) from_prior += whiten[k, i] * whiten[k, j];
-    vector[J] information = segment(H, at, J);
-    vector[J] rest = weight * information + from_prior;
+    vector[J] rest = weight * segment(H, at, J) + from_prior;
     for (k in 1:(j - 1)) rest -= C[i, k] .* C[j, k];
     if (j < i) C[i, j] = rest ./ C[j, j];
     else C[i, i] = sqrt(rest);
