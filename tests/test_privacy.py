@@ -120,3 +120,8 @@ def test_the_evidence_on_groups_shows_no_label(shared, rng):
     faults = "residuals differ by g", "differs from one g to the next", "x differs by g", "changes with g"
     assert [words for words in (*faults, "g, by rank") if words not in text] == []
     assert re.findall(r"P90\d\dZ", text) == []
+
+
+def test_a_suspect_code_among_a_groups_numbers_shows_none_of_the_others(shared, table):
+    text = shared(table.assign(site=np.tile([611, 612, 613, 614, 615, 616, 617, 9999], 15)), "y ~ x + (1 | site)")
+    assert ("is 9999 in 15 rows" in text, re.findall(r">61[17]<", text)) == (True, [])

@@ -83,6 +83,11 @@ def _check_missing_codes(table: Table, columns: list[str], groups: Collection[st
     if any(code.is_certain for codes in found.values() for code in codes):
         raise UserError(f"{fault(_rows)} {advice}")
     others = {name: own[name][~own[name].isin([code.value for code in codes])] for name, codes in found.items()}
+    # A group's numbers are its labels.
+    ranges = {
+        name: ["–"] * 2 if name in groups else [*map(significant, own.agg(["min", "max"]))]
+        for name, own in others.items()
+    }
     flagged = [(name, code, rows) for name, by_code in holders.items() for code, rows in by_code.items()]
     return verdict(
         1,
@@ -95,10 +100,7 @@ def _check_missing_codes(table: Table, columns: list[str], groups: Collection[st
             "codes",
             "Each suspect value, beside its column's other values.",
             ["column", "value", "rows", "others from", "to"],
-            [
-                (name, code, len(rows), *map(significant, others[name].agg(["min", "max"])))
-                for name, code, rows in flagged
-            ],
+            [(name, code, len(rows), *ranges[name]) for name, code, rows in flagged],
         ),
         pd.concat([pd.Series(f"{name} is {code}", rows) for name, code, rows in flagged]) if flagged else None,
     )
