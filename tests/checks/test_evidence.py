@@ -113,3 +113,9 @@ def test_a_failed_fit_and_faults_in_the_config_lead_to_evidence_too(analyse, rng
     )
     assert {"ess_bulk", "tree_depth"} <= set(analysis.warnings("b"))
     assert [words for words in ("Step 1, the rows of a.", "Step 1, the config.", "About b.") if words not in page] == []
+
+
+@pytest.mark.parametrize("usual", [3, 15])
+def test_a_score_that_is_mostly_at_one_end_still_shows_a_shape(rng, usual):
+    x = np.append(np.full(87, usual), np.arange(3, 16)).astype(float)
+    assert len(panels.means_along("score", "", x, rng.normal(size=100)).x) == 5

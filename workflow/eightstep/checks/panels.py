@@ -27,7 +27,11 @@ def means_along(along: str, quantity: str, x: Array, values: Array) -> Panel:
     """In bins of about equal size."""
     distinct, bins = np.unique(x, return_inverse=True)
     if len(distinct) > (count := int(np.clip(len(x) // 20, 5, 12))):
-        bins = np.searchsorted(np.quantile(x, np.linspace(0, 1, count + 1)[1:-1]), x)
+        shares = np.linspace(0, 1, count + 1)
+        edges = np.quantile(x, shares)
+        if len(np.unique(edges)) <= count / 2 + 1:  # Most rows hold one value. The others must still show a shape.
+            edges = np.quantile(distinct, shares)
+        bins = np.searchsorted(edges[1:-1], x)
     (_, means, errors), centre = _means(values, bins), float(values.mean())
     return Panel(along, quantity, _means(x, bins)[1], means, centre, centre - 2 * errors, centre + 2 * errors)
 
