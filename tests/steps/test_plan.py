@@ -61,6 +61,7 @@ def test_rows_that_no_model_uses_shift_the_row_numbers_and_cost_no_fit(due):
         ({"models": {"b": {"formula": "y ~ x + arm", "family": "student_t"}}}, {"b"}),
         ({"models": {"b": {"formula": "y ~ x + arm", "sampler": {"adapt_delta": 0.9}}}}, {"b"}),
         ({"models": {"c": "y ~ arm + (1 | g)"}}, {"c"}),
+        ({"models": {"c": 'y ~ I(g == "P9001Z")'}}, {"c"}),
         ({"data": {"derive": {"w": "exp(x / 2)"}}}, {"a"}),
         ({"data": {"levels": {"arm": ["b", "a"]}}}, {"a", "b"}),
         ({"priors": {"sigma": "normal(0, 2)"}}, {"a", "b"}),
@@ -95,13 +96,16 @@ def test_a_candidate_that_lacks_a_row_refits_the_others_only_for_the_comparison(
         ({"predict": TABLE.head(3)}, "predict_rows/a"),
         ({"compare": {"group": "g"}}, "cross_validate/a"),
         ({"prior_alternatives": {"tight": {"sigma": "normal(0, 1)"}}}, "simulate_prior/a"),
-        ({"calibration": {"simulations": 30}}, "simulate_ranks/a"),
     ],
 )
 def test_questions_and_looks_cost_no_fit(due, change, redone):
     jobs = due(**change)
     assert (models_of(jobs, "fit_"), models_of(jobs, "score_"), redone in jobs) == (set(), set(), True)
     assert ("choose_validation" in jobs) == ("compare_models" in jobs)
+
+
+def test_fewer_or_more_simulations_keep_the_batches_that_were_made(due):
+    assert due(calibration={"simulations": 30}) == PAGES
 
 
 @pytest.mark.slow

@@ -176,7 +176,7 @@ class Flow:
     @property
     def outline(self) -> Outline:
         if self.is_preview:
-            models, batches = list(self.config.models), len(calibration_batches(self.config.calibration.simulations))
+            models, batches = list(self.config.models), calibration_batches(self.config.calibration.simulations)
             return Outline(dict.fromkeys(models, "Stan"), batches, models if self.config.predict else [], [], [])
         with plain_errors():
             if not self.plan:

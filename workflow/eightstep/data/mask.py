@@ -34,7 +34,8 @@ class Mask:
     def within(self, names: Collection[str]) -> "Mask":
         """For work on these columns alone."""
         labels = {name: own for name, own in self.labels.items() if name in names}
-        return replace(self, columns=self.columns.intersection(names), labels=labels)
+        rare = frozenset(pair for pair in self.rare if any(name in names for name in pair[0].columns))
+        return Mask(self.columns.intersection(names), rare, labels)
 
     def stand_in(self, column: str, value: Any) -> str:
         """Empty for a value that may be shown."""

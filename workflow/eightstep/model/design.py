@@ -93,9 +93,6 @@ class Design:
             start += block.shape[1]
         return matrix
 
-    def terms_with(self, columns: set[str]) -> list[Coded]:
-        return [term for term in self.terms if any(columns & set(factor.columns) for factor in term.factors)]
-
     def _factor_columns(self, factor: Node, scope: Scope) -> Array:
         if factor.is_call(*BASES):
             return basis_columns(factor, scope)

@@ -22,7 +22,8 @@ MOST_FIGURES = 6
 def write_calibration(job: Job) -> None:
     config, findings, pictures = job.read("provenance").config, [], {}
     for name, own in job.models.items():
-        curves, finding = judge_ranks(pd.concat(own.results("simulate_ranks")), config.calibration.simulations)
+        wanted = config.calibration.simulations
+        curves, finding = judge_ranks(pd.concat(own.results("simulate_ranks")).head(wanted), wanted)
         findings.append((name, finding))
         if curves:
             draw_ranks(album := album_of(own, "calibration"), name, curves)

@@ -100,7 +100,6 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
         "units": config.data.units,
         "primary": config.primary_model,
         "alternatives": config.prior_alternatives,
-        "simulations": config.calibration.simulations,
         NEW_ROWS: (given, new),
     }
     write_json(layout.plan, _store(layout, key, facts, models, rows) | {"is_example": is_example})
@@ -115,7 +114,7 @@ def _store(layout: Layout, key: str, facts: Facts, models: dict[str, Prepared], 
     new = facts[NEW_ROWS][1]
     outline = Outline(
         {name: own.facts["program"].name for name, own in models.items()},
-        len(calibration_batches(facts["simulations"])),
+        calibration_batches(facts["provenance"].config.calibration.simulations),
         predicted=[name for name, own in models.items() if new is not None and own.model.terms],
         refitted=[name for name, own in models.items() if own.is_refitted],
         asked_again=[name for name, own in models.items() if own.for_comparison],

@@ -15,7 +15,7 @@ from eightstep.checks.recovery import Recovery, recover
 from eightstep.model.building import rebuilt
 from eightstep.runtime.blocks import generator
 from eightstep.steps.job import Job
-from eightstep.tasks.outline import calibration_batches
+from eightstep.tasks.outline import CALIBRATION_BATCH
 from eightstep.validation.simulation import MOST_ROWS, sample_prior
 
 CHOSEN = "chosen priors"
@@ -65,4 +65,4 @@ def recover_parameters(job: Job) -> Recovery:
 
 def simulate_ranks(job: Job) -> pd.DataFrame:
     batch = int(job.name.partition("/")[2])
-    return ranks_of(job.model, job.rows, job.sampler, calibration_batches(job.read("simulations"))[batch], batch)
+    return ranks_of(job.model, job.rows, job.sampler, CALIBRATION_BATCH, batch)

@@ -170,7 +170,7 @@ _REPORT = [
 _ON_DEMAND = [
     Task(
         "simulate_ranks", "s3_prior_check", "One batch of simulations and fits.",
-        each="{model}/{batch}", reads=(*FITTED, "simulations"), needs=("compile_program",), on_demand=True,
+        each="{model}/{batch}", reads=FITTED, needs=("compile_program",), on_demand=True,
         work=resources.CALIBRATING, milestone="Fitted the simulated tables of batch {}.",
     ),
     Task(

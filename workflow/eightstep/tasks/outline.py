@@ -8,14 +8,13 @@ from eightstep.tasks.task import COMPARED
 type JobName = tuple[str, str]
 """A task, and the name of one of its jobs."""
 
-_CALIBRATION_BATCH = 25
+CALIBRATION_BATCH = 25
 _STAND_INS = {task.stands_for: task.name for task in TASKS.values() if task.stands_for}
 
 
-def calibration_batches(simulations: int) -> list[int]:
-    """The number of simulations in each job."""
-    whole, rest = divmod(simulations, _CALIBRATION_BATCH)
-    return [_CALIBRATION_BATCH] * whole + [rest] * bool(rest)
+def calibration_batches(simulations: int) -> int:
+    """Each is whole, so that asking for more simulations keeps those that were made."""
+    return -(-simulations // CALIBRATION_BATCH)
 
 
 def model_of(name: str) -> str:

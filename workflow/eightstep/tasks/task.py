@@ -34,7 +34,7 @@ class Task:
     """The models that have a job, if not all."""
 
     reads: tuple[str, ...] = ()
-    """Facts, which steps/facts.py makes from the table and the config."""
+    """Facts, which `prepare` makes from the table and the config."""
     needs: tuple[str, ...] = ()
     """Earlier tasks, whose results it may load."""
     after: tuple[str, ...] = ()
