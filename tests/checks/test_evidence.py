@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 from eightstep.checks import panels
+from eightstep.config import Sampler
+from eightstep.engine.fitting import fit_model
+from harness import assert_warnings_lead_to_evidence
 from tables import model_of, sound, trial
 
 QUICK = {"chains": 2, "draws": 500}
@@ -119,3 +122,31 @@ def test_a_failed_fit_and_faults_in_the_config_lead_to_evidence_too(analyse, rng
 def test_a_score_that_is_mostly_at_one_end_still_shows_a_shape(rng, usual):
     x = np.append(np.full(87, usual), np.arange(3, 16)).astype(float)
     assert len(panels.means_along("score", "", x, rng.normal(size=100)).x) == 5
+
+
+def hopeless(model, rows, sampler, *arguments, **options):
+    return fit_model(model, rows, Sampler(draws=10, retries=0), *arguments, **options)
+
+
+def test_refits_that_fail_show_their_diagnostics_and_the_rows_left_unscored(analyse, rng, monkeypatch):
+    for module in ("validation.holdout", "validation.simulation"):
+        monkeypatch.setattr(f"eightstep.{module}.fit_model", hopeless)
+    table = sound(rng, 60, groups=3).assign(kind=np.where(np.arange(60) == 41, "alone", "usual"))
+    table.loc[:9, "x"], table.loc[41, "y"] = np.nan, 9
+    analysis = analyse(table, "y ~ kind", "y ~ x", compare={"group": "g"})
+    found, page = analysis.warnings(), analysis.report()
+    for check in ("recovery", "cross_validation"):
+        assert float(found[check].evidence.table.set_index("diagnostic").at["bulk ESS", "worst"]) < 100
+    rows = pd.read_csv(analysis.results / "flagged_rows.csv").query("model == 'a' and check == 'pareto_k'")
+    assert (list(rows["row"]), "The rows by their Pareto k." in page) == ([43], True)
+    monkeypatch.setattr("eightstep.steps.s8_compare.fit_model", hopeless)
+    assert "That fit had these diagnostics" in analyse(table, "y ~ arm", "y ~ x").report()
+
+
+def test_the_page_on_calibration_shows_why_it_cannot_judge(analyse, rng):
+    model, wild = model_of("poisson", "y ~ x"), {"intercept": "normal(60, 1)"}
+    analysis = analyse(sound(rng, 30, "poisson"), model, priors=wild, calibration={"simulations": 20})
+    analysis.job.result("write_calibration")
+    page = (analysis.results / "calibration.html").read_text()
+    assert "Only 0 of 20 tables" in page
+    assert_warnings_lead_to_evidence(page)

@@ -51,7 +51,9 @@ def judge_ranks(ranks: pd.DataFrame, wanted: int) -> tuple[dict[str, Uniformity]
             f"Only {len(ranks)} of {wanted} tables could be simulated from the priors, too few to judge.",
             "Tighten the priors until step 3 shows plausible outcomes. "
             "A Stan program of your own must declare `held_out`.",
-            Numbers.of("simulations", "The simulated tables.", ["wanted", "fit to be fitted"], [(wanted, len(ranks))]),
+            Numbers.of(
+                "simulations", "The simulated tables.", ["wanted", "not too extreme to fit"], [(wanted, len(ranks))]
+            ),
         )
     curves = {
         str(name): Uniformity.of(ranks[name].dropna().to_numpy(), FALSE_ALARM_RATE / ranks.shape[1]) for name in ranks
