@@ -3,7 +3,9 @@ import pytest
 from eightstep.config_file import validate
 from eightstep.engine.programs import read_user_program
 from eightstep.errors import UserError
+from eightstep.model.families import FAMILIES
 from eightstep.runtime.inputs import inputs_key
+from tables import model_of, sound
 
 
 @pytest.fixture
@@ -33,3 +35,13 @@ def test_an_edit_to_a_nested_include_is_noticed(program):
     before = inputs_key(config, program.parent)
     (program.parent / "parts/inner.inc").write_text("int K;\n")
     assert inputs_key(config, program.parent) != before
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_one_program_serves_every_formula_and_prior_of_a_family(analyse, rng, family):
+    written = {"priors": {"coefficients": "cauchy(0, 1)", "group_sd": "gamma(2, 1)"}}
+    formulas = "y ~ 1", "y ~ cr(x, 3) * arm + offset(x)", "y ~ x + (1 | g)", "y ~ x + (1 + x | g) + (1 | arm)"
+    models = [model_of(family, formula) | own for formula, own in zip(formulas, [{}, written] * 2, strict=True)]
+    programs = analyse(sound(rng, 60, family, groups=6), *models).plan["outline"]["programs"].values()
+    own = FAMILIES[family]
+    assert sorted(name.partition("-")[0] for name in set(programs)) == [own.program, *["least_squares"] * own.is_normal]
