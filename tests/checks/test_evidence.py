@@ -150,3 +150,34 @@ def test_the_page_on_calibration_shows_why_it_cannot_judge(analyse, rng):
     page = (analysis.results / "calibration.html").read_text()
     assert "Only 0 of 20 tables" in page
     assert_warnings_lead_to_evidence(page)
+
+
+@pytest.mark.parametrize(("levels", "term"), [(["a", "b", "c"], "dose"), ([1, 2, 3], "C(dose)")])
+def test_a_category_of_three_levels_whose_effect_differs_by_group_is_found(analyse, rng, levels, term):
+    def analysed(sd):
+        # Only the middle level varies, which no slope along the levels' codes could see.
+        y = rng.normal(rng.normal(size=10)[g] + rng.normal(0, sd, 10)[g] * (place == 1) + place)
+        return analyse(pd.DataFrame({"y": y, "dose": np.array(levels)[place], "g": g}), f"y ~ {term} + (1 | g)")
+
+    g, place = np.repeat(np.arange(10), 12), np.arange(120) % 3
+    analysis = analysed(3)
+    assert f"`formula: y ~ {term} + (1 + {term} | g)`" in analysis.warnings()["group_slopes"].advice
+    panel, y = shown(analysis, "group_slopes"), analysis.job.frame["y"]
+    cell, group, level = (y.groupby(by).transform("mean") for by in ([g, place], g, place))
+    error = np.sqrt(((y - cell) ** 2).sum() / 90 * (1 / 4 - 1 / 12))
+    interaction = (cell - group - level + y.mean()).groupby([g, place]).first()
+    assert panel.observed == pytest.approx(np.sort(interaction / error), abs=0.2)
+    assert outside(panel)[[0, -1]].all()
+    assert "no slopes of their own for dose" in analysed(0).report()
+
+
+def test_slopes_that_could_not_be_tested_are_not_said_to_be_absent(analyse, rng):
+    once_each = sound(rng, 60).assign(g=np.arange(60) // 2, arm=["a", "b"] * 30)
+    assert "no slopes of their own" not in analyse(once_each, "y ~ arm + (1 | g)", sampler=QUICK).report()
+
+
+def test_cells_stay_in_their_bands_by_chance(rng):
+    groups, cells = np.repeat([0, 1, 2], [20, 60, 9]), np.repeat(np.arange(6), [4, 16, 10, 20, 30, 9])
+    within = (z - (np.bincount(groups, z) / np.bincount(groups))[groups] for z in rng.normal(size=(2000, 89)))
+    found = [outside(panels.cells_within("cell", cells, groups, z)) for z in within]
+    assert np.mean(found, axis=0) == pytest.approx([0.05] * 5, abs=0.02)

@@ -94,17 +94,17 @@ def with_spread(model: Model, columns: list[str], y: Array) -> str:
     return _try(_line("spread", " + ".join(terms)))
 
 
-def with_slope(model: Model, column: str, group: str) -> str:
+def with_slope(model: Model, term: str, group: str) -> str:
     if not model.formula:
         return _REVISE
 
     def sloped(part: Node) -> str:
         bar = part.parts[0] if part.kind == "brackets" else part
         own = bar.value in ("|", "||") and str(bar.parts[1]) == group
-        return f"({bar.parts[0]} + {quoted(column)} {bar.value} {group})" if own else str(part)
+        return f"({bar.parts[0]} + {term} {bar.value} {group})" if own else str(part)
 
     right = model.formula.right
     parts = right.parts if right.kind == "sum" else (right,)
     changed = Node("sum", parts=tuple(Node("number", sloped(part)) for part in parts))
-    added = "" if str(changed) != str(right) else f" + (0 + {quoted(column)} | {group})"
+    added = "" if str(changed) != str(right) else f" + (0 + {term} | {group})"
     return _try(_line("formula", f"{model.formula.left} ~ {changed}{added}"))

@@ -41,6 +41,20 @@ def means_by_level(along: str, quantity: str, levels: list[Any], codes: Array, v
     return by_level(along, quantity, [levels[code] for code in present], means, errors, float(values.mean()))
 
 
+def numbered(codes: Array) -> list[int]:
+    """In place of groups' labels, so that none can show."""
+    return list(range(1, codes.max() + 2))
+
+
+def cells_within(along: str, cells: Array, groups: Array, within: Array) -> Panel:
+    """The mean of each cell that is only part of its group. `within` has had each group's mean taken off."""
+    _, means, errors = _means(within, cells)
+    share = np.bincount(cells, 1 / np.bincount(groups)[groups])
+    part = share < 1 - 1e-9
+    names, errors = numbered(np.arange(part.sum())), errors[part] * np.sqrt(1 - share[part])
+    return by_level(along, "mean residual (sds)", names, means[part], errors, 0.0)
+
+
 def by_level(along: str, quantity: str, levels: list[Any], found: Array, errors: Array, expected: float) -> Panel:
     """Many levels go by rank and in standard errors, against what chance gives each rank."""
     if len(levels) <= MOST_LEVELS:

@@ -72,6 +72,13 @@ def _levels(values: pd.Series) -> list[Any]:
     return list(values.cat.categories if is_category(values) else np.unique(values.to_numpy()))
 
 
+def _categories(model: Model, frame: pd.DataFrame) -> dict[str, str]:
+    """The predictors that are levels, each as a formula would write it. Numbers are, inside C()."""
+    factors = [factor for term in model.coefficients for factor in term.design.levels if factor.is_call("C", "factor")]
+    declared = {factor.parts[0].value: f"C({factor.parts[0]})" for factor in factors if factor.parts[0].kind == "name"}
+    return declared | {name: quoted(name) for name in model.predictors if is_category(frame[name])}
+
+
 def _plot(name: str, caption: str, found: Iterable[Panel]) -> Plot:
     return Plot(name, f"{caption} {panels.CHANCE}", list(islice(found, 6)))
 
@@ -85,22 +92,23 @@ def check_patterns(
 ) -> list[Finding]:
     kept = evenly(len(frame), MOST_ROWS)
     sample = frame[model.predictors].iloc[kept]
+    categories = _categories(model, frame)
     numeric = {
         str(name): values.to_numpy()
         for name, values in sample.items()
-        if not is_category(values) and values.nunique() > 2
+        if name not in categories and values.nunique() > 2
     }
     levels = {str(name): values for name, values in sample.items() if name not in numeric}
     findings = []
     if numeric:
         findings.append(_check_curvature(model, numeric, residuals.signal[kept]))
-    if numeric and levels:
-        findings.append(_check_interactions(model, numeric, levels, residuals.signal[kept]))
+    if numeric and any(_codes(values).max() < panels.MOST_LEVELS for values in levels.values()):
+        findings.append(_check_interactions(model, numeric, levels, categories, residuals.signal[kept]))
     if model.predictors and not binary:
         along = numeric | ({FITTED: fitted[kept]} if fitted is not None and len(model.predictors) > 1 else {})
         findings.append(_check_spread(model, along, levels, np.minimum(np.abs(residuals.z[kept]), 4), rows.y))
     if model.groups:
-        findings.append(_check_slopes(model, frame, rows, residuals.z))
+        findings += _check_slopes(model, frame, rows, residuals.z)
     return findings
 
 
@@ -131,10 +139,15 @@ def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) 
 
 
 def _check_interactions(
-    model: Model, numeric: Mapping[str, Array], levels: Mapping[str, pd.Series], signal: Array
+    model: Model,
+    numeric: Mapping[str, Array],
+    levels: Mapping[str, pd.Series],
+    categories: Mapping[str, str],
+    signal: Array,
 ) -> Finding:
     tests, numeric, codes = {}, _standardised(numeric), {name: _codes(values) for name, values in levels.items()}
-    for name, category in islice(product(numeric, [name for name, own in codes.items() if own.max() < 12]), 40):
+    few = [name for name, own in codes.items() if own.max() < panels.MOST_LEVELS]
+    for name, category in islice(product(numeric, few), 40):
         dummies = np.eye(codes[category].max() + 1)[codes[category]]
         tests[name, category] = _score_test(
             signal, dummies * numeric[name][:, None], np.column_stack([dummies, numeric[name]])
@@ -144,9 +157,10 @@ def _check_interactions(
         7,
         "slopes_by_level",
         bool(found),
-        "The residuals' slopes are alike in all levels of each category.",
+        f"The residuals' slopes along {joined(dict.fromkeys(name for name, _ in tests), 6)} are alike "
+        f"in all levels of {joined(dict.fromkeys(by for _, by in tests), 6)}.",
         f"The slope of {joined(f'{name} differs by {category}' for name, category in found)}.",
-        with_term(model, ":".join(map(quoted, found[0]))) if found else "",
+        with_term(model, ":".join(categories.get(name, quoted(name)) for name in found[0])) if found else "",
         _plot(
             "slopes_by_level",
             "The residuals' slope within each level, in their sds per sd of the predictor.",
@@ -192,36 +206,49 @@ def _check_spread(
     )
 
 
-def _check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> Finding:
-    tests, pictured = {}, {}
+def _check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> list[Finding]:
+    """A category has a slope for each level but one. Its codes along one line would miss most ways to differ."""
+    tests, pictured, categories = {}, {}, _categories(model, frame)
     for group in model.groups:
         index = rows.members[group.name]
         varying = {name for other in model.groups if other.label == group.label for name in other.columns}
         sizes = np.maximum(np.bincount(index), 1)
         within = z - (np.bincount(index, z) / sizes)[index]
         for name in (name for name in model.fixed_columns if name not in varying):
-            x = _codes(frame[name]).astype(float) if is_category(frame[name]) else frame[name].to_numpy()
-            x = (x - x.mean()) / x.std()
-            x -= (np.bincount(index, x) / sizes)[index]
-            squares = np.bincount(index, x**2)
-            sloped = squares > 1e-10
-            explained = (np.bincount(index, x * within)[sloped] ** 2 / squares[sloped]).sum()
-            used = int(sloped.sum())
-            key = name, ":".join(map(quoted, group.written.factors))
-            tests[key] = _f_test(explained, within @ within, used - 1, len(z) - len(sizes) - used)
-            # Numbered groups, so that no label can show.
-            pictured[key] = partial(_slopes, name, x, z, group.label, list(range(1, len(sizes) + 1)), index)
+            key = name, _written(group.written.factors)
+            x = _codes(frame[name]) if name in categories else frame[name].to_numpy()
+            if name in categories and x.max() > 1:
+                cells = np.unique(index * (x.max() + 1) + x, return_inverse=True)[1]
+                explained = (np.bincount(cells, within) ** 2 / np.bincount(cells)).sum()
+                used, common = int(cells.max()) + 1 - len(sizes), len(np.unique(x)) - 1
+                pictured[key] = partial(panels.cells_within, f"{name} within {group.label}", cells, index, within)
+            else:
+                x = (x - x.mean()) / x.std()
+                x -= (np.bincount(index, x) / sizes)[index]
+                squares = np.bincount(index, x**2)
+                sloped = squares > 1e-10
+                explained = (np.bincount(index, x * within)[sloped] ** 2 / squares[sloped]).sum()
+                used, common = int(sloped.sum()), 1
+                pictured[key] = partial(_slopes, name, x, z, group.label, panels.numbered(index), index)
+            if min(used - common, left := len(z) - len(sizes) - used) > 0:
+                tests[key] = _f_test(explained, within @ within, used - common, left)
     found = _flagged(tests, 0.01)
-    return verdict(
+    word = "effect" if any(name in categories for name, _ in found) else "slope"
+    finding = verdict(
         7,
         "group_slopes",
         bool(found),
-        "The groups show no slopes of their own that the model lacks.",
-        f"The slope of {joined(f'{name} differs from one {group} to the next' for name, group in found)}. "
-        "The model assumes one slope for all, so its intervals are too narrow.",
-        with_slope(model, *found[0]) if found else "",
-        _plot("group_slopes", "The residuals' slope within each group.", (pictured[key]() for key in found)),
+        f"The groups show no slopes of their own for {joined(dict.fromkeys(name for name, _ in tests), 6)}.",
+        f"The {word} of {joined(f'{name} differs from one {group} to the next' for name, group in found)}. "
+        f"The model assumes one {word} for all, so its intervals are too narrow.",
+        next((with_slope(model, categories.get(name, quoted(name)), group) for name, group in found), ""),
+        _plot("group_slopes", f"The {word} that is left within each group.", (pictured[key]() for key in found)),
     )
+    return [finding] if tests else []
+
+
+def _written(factors: Iterable[str]) -> str:
+    return ":".join(map(quoted, factors))
 
 
 def check_omitted_groups(model: Model, frame: pd.DataFrame, identifiers: Iterable[str], signal: Array) -> list[Finding]:
