@@ -125,3 +125,11 @@ def test_the_evidence_on_groups_shows_no_label(shared, rng):
 def test_a_suspect_code_among_a_groups_numbers_shows_none_of_the_others(shared, table):
     text = shared(table.assign(site=np.tile([611, 612, 613, 614, 615, 616, 617, 9999], 15)), "y ~ x + (1 | site)")
     assert ("is 9999 in 15 rows" in text, re.findall(r">61[17]<", text)) == (True, [])
+
+
+def test_a_treatment_within_people_keeps_its_names_but_people_within_it_do_not(shared, table):
+    table = table.assign(drug=["Aspirin", "Placebo"] * 60)
+    text = shared(table, "y ~ drug + (1 | g)", "y ~ drug + (1 | g/drug)")
+    assert ("drug[Placebo]" in text, "P9001Z" in text) == (True, False)
+    assert "P9002Z" not in shared(table, "y ~ g + (1 | drug/g)")
+    assert "Kuru" not in shared(table, "y ~ illness + (1 | g/illness)")

@@ -59,6 +59,13 @@ class People:
         others = (ids.reindex(values.index) for ids in self.ids if ids.name != values.name)
         return any(ids.groupby(values, observed=True).nunique().max() == 1 for ids in others)
 
+    def share(self, values: pd.Series) -> bool:
+        """Whether there are few levels, and enough people have each, as with the treatments of a split plot."""
+        levels = values.dropna().unique()
+        return (
+            bool(self.ids) and len(levels) <= MOST_TREATMENTS and not any(self.are_few(values == own) for own in levels)
+        )
+
     def are_few(self, holders: pd.Series) -> bool:
         rows = holders.index[holders.fillna(False).astype(bool)]
         return min([len(rows), *(ids.reindex(rows).nunique() for ids in self.ids)]) < FEWEST_HOLDERS
@@ -81,7 +88,10 @@ def learn_mask(
     named += [str(name) for name, values in predictors.items() if people.are_named_by(values)]
     picked = {subject.value for subject, _ in rare if subject.kind == "name"}.difference(roles.slopes(table))
     named += [str(name) for name, values in predictors.items() if name in picked and _are_serial_numbers(values)]
-    columns = _with_copies(table, {*roles.groups, *named, *people.labelled})
+    treatments = [
+        name for name in roles.nested if name in roles.plain | roles.factors and people.share(predictors[name])
+    ]
+    columns = _with_copies(table, {*set(roles.groups).difference(treatments), *named, *people.labelled})
     return Mask(frozenset(columns), frozenset(rare), _stand_ins(table, predictors, columns, rare))
 
 

@@ -15,7 +15,8 @@ from eightstep.steps.consistency import common_outcome
 @dataclass(frozen=True)
 class Roles:
     outcome: str
-    groups: list[str]
+    groupings: list[tuple[str, ...]]
+    """The columns that name the groups of each group term, and of compare.group."""
     factors: set[str]
     """In C() or factor()."""
     plain: set[str]
@@ -28,15 +29,27 @@ class Roles:
             with located(f"models.{name}"):
                 if candidate.formula:
                     formulas[name] = parse_formula(candidate.formula)
-        groups = [column for formula in formulas.values() for column in formula.group_columns]
+        groups = [group.factors for formula in formulas.values() for group in formula.groups]
+        groups += [(config.compare.group,)] if config.compare.group else []
         calls = [node for formula in formulas.values() for node in formula.right.walk() if node.is_call("C", "factor")]
         factors = [factor for formula in formulas.values() for term in formula.fixed.terms for factor in term]
         return cls(
             common_outcome(formulas),
-            list(dict.fromkeys([*groups, *filter(None, [config.compare.group])])),
+            list(dict.fromkeys(groups)),
             {node.parts[0].value for node in calls if node.parts and node.parts[0].kind == "name"},
             {name for factor in factors for name in _taken_as_read(factor)},
         )
+
+    @property
+    def groups(self) -> list[str]:
+        return list(dict.fromkeys(name for factors in self.groupings for name in factors))
+
+    @property
+    def nested(self) -> dict[str, tuple[str, ...]]:
+        """The columns that only divide the groups of others, each with all that name its groups."""
+        outer = {factors[0] for factors in self.groupings if len(factors) == 1}
+        within = sorted((factors for factors in self.groupings if outer.intersection(factors)), key=len, reverse=True)
+        return {name: factors for factors in within for name in factors if name not in outer}
 
     @property
     def labels_only(self) -> set[str]:
