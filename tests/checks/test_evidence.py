@@ -181,3 +181,16 @@ def test_cells_stay_in_their_bands_by_chance(rng):
     within = (z - (np.bincount(groups, z) / np.bincount(groups))[groups] for z in rng.normal(size=(2000, 89)))
     found = [outside(panels.cells_within("cell", cells, groups, z)) for z in within]
     assert np.mean(found, axis=0) == pytest.approx([0.05] * 5, abs=0.02)
+
+
+def test_nested_groups_that_a_model_leaves_out_are_tested_and_counted_as_nested(analyse, rng):
+    table = pd.DataFrame({"lot": np.arange(72) // 9, "wafer": np.tile(np.repeat(list("pqr"), 3), 8)})
+    effects = rng.normal(0, 2, (8, 3))
+    table["y"] = rng.normal(np.repeat(effects - effects.mean(axis=0), 3))  # No wafer's letter differs overall.
+    analysis = analyse(table, "y ~ (1 | lot)", "y ~ (1 | lot/wafer)", sampler=QUICK)
+    assert "differ by lot:wafer, which" in analysis.warnings()["by_group"].message
+    assert "+ (1 | lot:wafer)`" in analysis.warnings()["by_group"].advice
+    assert len(shown(analysis, "by_group").x) == 24
+    assert "by_group" not in {finding.check for finding in analysis.findings("b")}
+    described = analysis.job.result("describe_data").columns.set_index("column")[["read as", "in the rows used"]]
+    assert list(described.loc["wafer"]) == ["groups within lot", "24 groups of 3 rows"]

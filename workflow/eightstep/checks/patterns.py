@@ -1,6 +1,6 @@
 """Patterns in the residuals along predictors and between groups."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from itertools import islice, product
 from typing import Any
@@ -20,6 +20,7 @@ from eightstep.data.syntax import quoted
 from eightstep.model.bases import Spline
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows, evenly
+from eightstep.model.terms.group import group_labels
 from eightstep.wording import joined
 
 FITTED = "the fitted value"
@@ -251,26 +252,39 @@ def _written(factors: Iterable[str]) -> str:
     return ":".join(map(quoted, factors))
 
 
-def check_omitted_groups(model: Model, frame: pd.DataFrame, identifiers: Iterable[str], signal: Array) -> list[Finding]:
+def check_omitted_groups(
+    model: Model, others: Collection[Model], held_out: Iterable[str], frame: pd.DataFrame, signal: Array
+) -> list[Finding]:
     """Against the categories and groups that other candidates, or compare.group, know of."""
-    terms = {str(name): quoted(str(name)) for name, values in frame.items() if is_category(values)}
-    terms |= {name: f"(1 | {quoted(name)})" for name in identifiers}
-    tests = {name: _between_levels(signal, _codes(frame[name])) for name in terms if name not in model.columns}
-    found = _flagged(tests, 0.005)
+    groups = [*(group.written.factors for other in others for group in other.groups), *((name,) for name in held_out)]
+    # A column that only helps to name nested groups, such as the wafer's number in its lot, means nothing alone.
+    nested = {name for factors in groups for name in factors}.difference(*(other.predictors for other in others))
+    plain = [str(name) for name, values in frame.items() if is_category(values) and name not in nested]
+    terms: dict[tuple[str, ...], str] = {(name,): quoted(name) for name in plain}
+    terms |= {factors: f"(1 | {_written(factors)})" for factors in groups}
+    own = [*({name} for name in model.columns), *(set(group.written.factors) for group in model.groups)]
+    codes = {
+        factors: pd.factorize(group_labels(frame, factors))[0] if factors[1:] else _codes(frame[factors[0]])
+        for factors in terms
+        if not any(known.issuperset(factors) for known in own)
+    }
+    found = _flagged({factors: _between_levels(signal, members) for factors, members in codes.items()}, 0.005)
+
+    def panel(factors: tuple[str, ...]) -> Panel:
+        levels = panels.numbered(codes[factors]) if factors[1:] else _levels(frame[factors[0]])
+        return panels.means_by_level(":".join(factors), "mean residual (sds)", levels, codes[factors], signal)
+
     finding = verdict(
         7,
         "by_group",
         bool(found),
-        f"The residuals do not differ by {joined(tests)}.",
-        f"The residuals differ by {joined(found)}, which this model leaves out.",
+        f"The residuals do not differ by {joined(map(':'.join, codes))}.",
+        f"The residuals differ by {joined(map(':'.join, found))}, which this model leaves out.",
         with_term(model, terms[found[0]]) if found else "",
         _plot(
             "by_group",
             "The mean leave-one-out residual in each. Above 0, the model predicts too little.",
-            (
-                panels.means_by_level(by, "mean residual (sds)", _levels(frame[by]), _codes(frame[by]), signal)
-                for by in found
-            ),
+            map(panel, found),
         ),
     )
-    return [finding] if tests else []
+    return [finding] if codes else []

@@ -91,10 +91,9 @@ class _FormulaTarget:
         reported, monitored, fixed = model.reported(draws), dict[str, Array](), model.coefficients[0]
         if fixed.written.intercept and fixed.written.terms:
             reported[CENTRED_INTERCEPT] = fixed.prior_targets[0] @ draws[fixed.name]
-        for number, group in enumerate(model.groups, 1):
-            monitored |= _monitored(
-                f"an effect of {group.label} ({number}.{{}})", draws[group.name].reshape(-1, len(draws))
-            )
+        for group in model.groups:
+            name = f"group effect {{}} in ({' + '.join(group.design.names)} | {group.label})"
+            monitored |= _monitored(name, draws[group.name].reshape(-1, len(draws)))
         return Reading(draws, reported, monitored, {"log_likelihood": log_likelihood + self.log_jacobian})
 
     def _draws(self, output: dict[str, Array]) -> tuple[Draws, Array]:

@@ -39,6 +39,8 @@ class Overview:
     response: Response
     discrete: bool
     mask: Mask
+    nested: dict[str, tuple[str, ...]]
+    """For a column that only divides other groups, all that name its own."""
 
 
 @dataclass(frozen=True)

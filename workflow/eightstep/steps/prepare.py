@@ -87,12 +87,13 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     for finding in (finding for finding in reading.findings if finding.status != "pass"):
         say(f"Warning: {finding.private_message} {finding.advice}")
     facts = {
-        "overview": Overview(columns, primary.asked.focus, primary.model.response, primary.model.discrete, mask),
+        "overview": Overview(
+            columns, primary.asked.focus, primary.model.response, primary.model.discrete, mask, roles.nested
+        ),
         # With the other candidates' columns too, which may have gaps there.
         "primary_rows": Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
         "shared_rows": Columns(columns, shared),
         "held_out": Columns([config.compare.group], shared) if config.compare.group else None,
-        "groups": groups,
         "seed": config.sampler.seed,
         "reading": reading,
         "provenance": Provenance(shown, checksum, key),

@@ -24,8 +24,11 @@ def describe_data(job: Job) -> Description:
     for name in dict.fromkeys(overview.named + overview.focus):
         values = frame[name].dropna()
         if name in overview.mask.columns:
-            sizes = values.value_counts()
-            kind, summary = "groups", f"{counted(len(sizes), 'group')} of {sizes.min():,} to {sizes.max():,} rows"
+            factors = list(overview.nested.get(name, [name]))
+            sizes, outer = frame.groupby(factors, observed=True).size(), [own for own in factors if own != name]
+            fewest = f"{sizes.min():,} to " * bool(sizes.min() < sizes.max())
+            kind = "groups" + f" within {joined(outer)}" * bool(outer)
+            summary = f"{counted(len(sizes), 'group')} of {fewest}{counted(sizes.max(), 'row')}"
         elif is_category(values):
             counts = values.value_counts(sort=False)
             kind = (

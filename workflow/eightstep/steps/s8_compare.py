@@ -66,7 +66,8 @@ def cross_validate(job: Job) -> CrossValidated | Convergence:
 
 
 def compare_models(job: Job) -> CheckedComparison:
-    fitted, models, by_group = _scores(job), job.models, job.read("held_out") is not None
+    fitted, models, groups = _scores(job), job.models, job.read("held_out")
+    by_group = groups is not None
     scores, wanted = {name: own for name, own in fitted.items() if own}, _to_cross_validate(job, fitted)
     tried = {name: models[name].result("cross_validate") for name in wanted}
     held_out = {name: result for name, result in tried.items() if isinstance(result, CrossValidated)}
@@ -87,13 +88,13 @@ def compare_models(job: Job) -> CheckedComparison:
 
     findings = {name: [not_refitted(models[name].compared.fit.convergence)] for name in fitted if name not in scores}
     primary = models[job.read("primary")].compared
-    frame = job.read("shared_rows")
+    frame, candidates = job.read("shared_rows"), [own.compared.model for own in models.values()]
     for name, own in scores.items():
         model = models[name].compared.model
         signal = Residuals.of(own, model, primary.rows.y, generator(0, "unused")).signal
         findings[name] = [
             check_pareto_k(own, name in held_out, model.can_hold_out),
-            *check_omitted_groups(model, frame, job.read("groups"), signal),
+            *check_omitted_groups(model, candidates, [] if groups is None else groups.columns, frame, signal),
         ]
         if (wanted or by_group) and name not in held_out:
             findings[name].append(not_cross_validated(tried.get(name)))

@@ -143,7 +143,7 @@ _ANALYSIS = [
     ),
     Task(
         "compare_models", "s8_compare", "LOO, WAIC, K-fold and stacking weights.",
-        each="", reads=("model", *compared("model", "frame"), "held_out", "shared_rows", "groups", "primary"),
+        each="", reads=("model", *compared("model", "frame"), "held_out", "shared_rows", "primary"),
         needs=("score_rows", *compared("fit_model", "score_rows"), "cross_validate"), has_findings=True,
         shows=("comparison.csv",), category="8 compare", is_local=True, milestone="Compared the models.",
     ),
