@@ -83,3 +83,24 @@ def test_shrinkage_is_the_textbook_pooling_factor_with_few_groups_too(analyse, r
     assert list(found["shrinkage"]) == pytest.approx([noise / (noise + 4)] * 5, rel=1e-3)
     own = table.groupby("g")["y"].mean() - analysis.summary().at["Intercept", "mean"]
     assert list(found["unpooled"]) == pytest.approx(list(own), abs=1e-6)
+
+
+def test_shrinkage_with_few_groups_is_that_at_the_median_sd(analyse, rng):
+    table = pd.DataFrame({"g": np.repeat(list("pqrs"), 5), "y": rng.normal(np.repeat([-1.5, -0.5, 0.5, 1.5], 5))})
+    job = analyse(table, "y ~ (1 | g)", priors={"sigma": "normal(1, 0.0001)"}).job
+    by_draw = 0.2 / (0.2 + job.fit.parameters["sd(Intercept|g)"] ** 2)
+    assert list(job.result("summarise_posterior").groups["shrinkage"]) == pytest.approx([np.median(by_draw)] * 4, 1e-3)
+
+
+@pytest.mark.parametrize("family", [name for name, family in FAMILIES.items() if family.discrete])
+def test_a_group_at_one_end_of_the_range_has_no_finite_value_of_its_own(analyse, rng, family):
+    table = sound(rng, 300, family, 10)
+    low, high = table["g"].unique()[:2]
+    table.loc[table["g"] == low, "y"] = 0
+    expected = {low: -np.inf}
+    if FAMILIES[family].counts_events:
+        table["y"] = table["y"].mask(table["g"] == high, table[model_of(family).get("trials", "y")].clip(lower=1))
+        expected[high] = np.inf
+    groups = analyse(table, model_of(family, "y ~ x + (1 | g)")).job.result("summarise_posterior").groups
+    own = groups.set_index("group")["unpooled"]
+    assert own[~np.isfinite(own)].to_dict() == expected

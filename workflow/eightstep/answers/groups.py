@@ -18,18 +18,22 @@ def group_estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
     centre = model.centre(draws)
     score, weights = (values[:, 0] for values in model.predictive(rows, centre).derivatives())
     problem, factors = Problem.of(model, rows), [draws[group.factor_name] for group in model.groups]
-    matrix, covariances = problem.group_matrix, [np.einsum("iks,jks->ij", own, own) / len(draws) for own in factors]
+    matrix, covariances = problem.group_matrix, [_typical_covariance(own) for own in factors]
     given = Conditionals.of((matrix.T @ (matrix * weights[:, None])).tocsr(), covariances, problem.effect_spans)
     gradients, tables = _integrated_gradients(problem, given, covariances, matrix.T @ score, centre), []
     for term, group in enumerate(model.groups):
         hessian, gradient = given.information[term], gradients[problem.effect_spans[term]].reshape(group.size, -1)
         steps = (np.linalg.pinv(hessian) @ gradient.T[:, :, None])[:, :, 0] @ group.to_reported.T
         steps[np.linalg.matrix_rank(hessian) < group.size] = np.nan
+        members = rows.members[group.name]
+        for sign, is_at_end in _ends(model, rows).items():
+            unbounded = np.bincount(members, ~is_at_end) == 0
+            steps[unbounded] = [sign * np.inf if name == "Intercept" else np.nan for name in group.design.names]
         left, before = (
             np.einsum("ij,...jk,ik->...i", group.to_reported, own, group.to_reported)
             for own in (given.variances[term], covariances[term])
         )
-        sizes = np.bincount(rows.members[group.name])
+        sizes = np.bincount(members)
         for column, name in enumerate(group.design.names):
             effects = group.to_reported[column] @ draws[group.name]
             low, high = np.quantile(effects, INTERVAL, axis=1)
@@ -43,6 +47,22 @@ def group_estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
                 )
             )
     return pd.concat(tables, ignore_index=True)
+
+
+def _typical_covariance(factors: Array) -> Array:
+    """With each variance at its median. Few groups give a long upper tail, which would rule a mean."""
+    draws = np.einsum("iks,jks->ijs", factors, factors)
+    variances = np.einsum("iis->is", draws)
+    correlations = (draws / np.sqrt(variances[:, None] * variances)).mean(axis=-1)
+    sds = np.sqrt(np.median(variances, axis=1))
+    return correlations * np.outer(sds, sds)
+
+
+def _ends(model: Model, rows: Rows) -> dict[int, Array]:
+    """The rows at the lower (-1) and upper end of a count's range. A group with only such rows has no peak."""
+    if not model.discrete:
+        return {}
+    return {-1: rows.y == 0} | ({1: rows.y == rows.trials} if model.family.counts_events else {})
 
 
 def _integrated_gradients(

@@ -68,13 +68,14 @@ def draw_groups(album: Album, estimates: pd.DataFrame, units: Mapping[str, str])
         axes.vlines(shown["rank"], shown["q2.5"], shown["q97.5"], color=album.colour, alpha=0.45, linewidth=1)
         axes.plot(shown["rank"], shown["mean"], "o", color=album.colour, markersize=3.5)
         reach = 1.5 * np.abs(shown[["q2.5", "q97.5"]].to_numpy()).max()
-        axes.plot(
-            shown["rank"], shown["unpooled"].clip(-reach, reach), "x", color=INK, markersize=3.5, markeredgewidth=0.7
-        )
+        alone = shown["unpooled"]
+        for marker, kept in {"x": alone.abs() <= reach, "^": alone > reach, "v": alone < -reach}.items():
+            places = shown["rank"][kept], alone[kept].clip(-reach, reach)
+            axes.plot(*places, marker, color=INK, markersize=3.5, markeredgewidth=0.7, fillstyle="none")
         reference(axes, 0, vertical=False)
     caption = (
         "Each group's departure from the typical group, with its 95% interval. "
-        "Crosses show about what the group's own rows "
-        "would give; the model shrinks those towards 0. Groups appear by rank, never by label."
+        "Crosses show about what the group's own rows would give, and triangles that this is off the scale; "
+        "the model shrinks those towards 0. Groups appear by rank, never by label."
     )
     album.add("groups", sheet, caption, f"Ranked effects of {joined(estimates['grouping'].unique())}")
