@@ -121,7 +121,8 @@ def test_a_failed_fit_and_faults_in_the_config_lead_to_evidence_too(analyse, rng
 @pytest.mark.parametrize("usual", [3, 15])
 def test_a_score_that_is_mostly_at_one_end_still_shows_a_shape(rng, usual):
     x = np.append(np.full(87, usual), np.arange(3, 16)).astype(float)
-    assert len(panels.means_along("score", "", x, rng.normal(size=100)).x) == 5
+    bins = panels.means_along("score", "", x, rng.normal(size=100)).x
+    assert (len(bins), usual in bins) == (5, True)
 
 
 def hopeless(model, rows, sampler, *arguments, **options):

@@ -27,11 +27,12 @@ def means_along(along: str, quantity: str, x: Array, values: Array) -> Panel:
     """In bins of about equal size."""
     distinct, bins = np.unique(x, return_inverse=True)
     if len(distinct) > (count := int(np.clip(len(x) // 20, 5, 12))):
-        shares = np.linspace(0, 1, count + 1)
-        edges = np.quantile(x, shares)
-        if len(np.unique(edges)) <= count / 2 + 1:  # Most rows hold one value. The others must still show a shape.
-            edges = np.quantile(distinct, shares)
-        bins = np.searchsorted(edges[1:-1], x)
+        sizes = np.bincount(bins)
+        # A value that many rows hold has a bin to itself, and the others must still show a shape.
+        heaps = distinct[sizes > len(x) / count]
+        shares = np.linspace(0, 1, count - len(heaps) + 1)[1:-1]
+        edges = np.quantile(x[~np.isin(x, heaps)], shares)
+        bins = np.searchsorted(edges, x) + np.searchsorted(heaps, x) + np.searchsorted(heaps, x, "right")
     (_, means, errors), centre = _means(values, bins), float(values.mean())
     return Panel(along, quantity, _means(x, bins)[1], means, centre, centre - 2 * errors, centre + 2 * errors)
 

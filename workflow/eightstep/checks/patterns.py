@@ -133,7 +133,8 @@ def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) 
         with_curve(model, curved[0], freedom[curved[0]]) if curved else "",
         _plot(
             "curvature",
-            "The mean leave-one-out residual in bins. Above the line, the model predicts too little.",
+            "The mean leave-one-out residual in bins, and a line at that of all rows. "
+            "Above 0, the model predicts too little.",
             (panels.means_along(name, "mean residual (sds)", numeric[name], signal) for name in curved),
         ),
     )

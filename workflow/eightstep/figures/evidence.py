@@ -24,8 +24,9 @@ def draw_evidence(album: Album, findings: Iterable[Finding], units: Units, mask:
 
 
 def _draw_panel(sheet: Sheet, panel: Panel, colour: str, units: Units, mask: Mask) -> None:
-    is_private = not mask.columns.isdisjoint([panel.along, *panel.along.split(":")])  # Nested groups are a:b.
     has_levels = isinstance(panel.x, list)
+    nested = panel.along.split(":") if has_levels else []
+    is_private = not mask.columns.isdisjoint([panel.along, *nested])
     axes = sheet.panel(
         f"{panel.along}, by rank" if is_private else units.label(panel.along), panel.quantity, panel.title
     )
