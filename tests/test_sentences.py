@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from eightstep.checks.prior_predictive import Statistic
+from eightstep.checks.replicates import check_replicates
 from eightstep.validation.comparison import compare, standings
 from eightstep.wording import to_precision
 from tables import model_of, sound
@@ -203,10 +205,12 @@ def test_a_prior_in_conflict_is_called_so_and_quoted_where_it_applies(analyse, r
     table = sound(rng, 100).assign(x=lambda frame: frame["x"] + 20)
     level = table["y"].mean()
     found = message(intercept=f"normal({level - 1:.2f}, 0.15)")
-    quoted = re.search(r"average predictors\) conflicts with the data: even with it, the estimate is (\S+)", found)
-    assert level - 1 < float(quoted[1].replace("−", "-")) < level
+    quoted = re.search(r"average predictors\) conflicts with the data: the estimate is (\S+) .* give (\S+)", found)
+    here, free = (float(number.replace("−", "-")) for number in quoted.groups())
+    assert level - 1 < here < free == pytest.approx(level, abs=0.02)
     # The posterior stays inside this prior, though the data alone put the slope six standard errors from it.
-    assert "prior on x conflicts with the data" in message(coefficients="normal(0, 0.03)")
+    for sd in (0.03, 0.0001):
+        assert "prior on x conflicts with the data" in message(coefficients=f"normal(0, {sd})")
     assert "conflicts" not in message(coefficients=f"normal({np.polyfit(table.x, table.y, 1)[0]:.2f}, 0.03)")
 
 
@@ -223,3 +227,45 @@ def test_what_a_model_takes_to_be_the_same_in_all_subgroups_is_named_rightly(ana
     contrast = {"of": "arm", "from": "a", "to": "b", "at": {"x": 1}}
     page = analyse(sound(rng, 60, family), model_of(family), contrasts={"k": contrast}).report()
     assert f"the model assumes the same {same} whatever the x" in page
+
+
+def test_each_of_two_contradicted_priors_is_named_and_replicates_that_miss_are_said_to(analyse, rng):
+    x = rng.normal(2.7, 0.5, 144)
+    table = pd.DataFrame({"x": x, "y": rng.normal(4 * x, 1.45)})
+    analysis = analyse(table, "y ~ x", priors={"intercept": "normal(0, 0.5)", "coefficients": "normal(-2, 0.5)"})
+    messages = " ".join(finding.message for finding in analysis.findings(tasks=["summarise_posterior"]))
+    assert "predictors) conflicts" in messages
+    assert "prior on x conflicts" in messages
+    assert "see step 6" in analysis.warnings()["replicates"].advice
+
+
+def test_a_statistic_beyond_all_replicates_is_missed_however_flat_they_lie(analyse, rng):
+    job = analyse(sound(rng, 50), "y ~ x").job
+    flat = {"mean": Statistic(1.2, rng.uniform(-1, 1, 1000))}
+    replicates = replace(job.result("check_predictions").replicates, statistics=flat)
+    assert check_replicates(job.model, replicates, job.rows.y)[0].status == "warn"
+
+
+def test_small_counts_are_judged_by_their_pearson_dispersion(analyse, rng):
+    table = sound(rng, 5000)
+    table["y"] = rng.poisson(0.3 * rng.gamma(1, 1, 5000))
+    message = analyse(table, model_of("poisson", "y ~ 1")).warnings(tasks=["check_predictions"])["dispersion"].message
+    quoted = float(re.search(r"overdispersed \(a variance (\S+) times", message)[1])
+    assert quoted == pytest.approx(table["y"].var() / table["y"].mean(), abs=0.02)
+
+
+def test_the_coverage_stated_for_counts_is_that_of_their_whole_number_intervals(analyse, rng):
+    table = sound(rng, 2000).assign(y=rng.poisson(0.4, 2000))
+    page = analyse(table, model_of("poisson", "y ~ 1")).report()
+    low, high = stats.poisson.interval(0.95, table["y"].mean())
+    assert f"such intervals held {table['y'].between(low, high).mean():.0%} of" in page
+
+
+def test_a_difference_under_a_curved_link_is_called_an_average(analyse, rng):
+    assert "this difference is an average over the data" in analyse(sound(rng, 60, "beta"), model_of("beta")).report()
+
+
+def test_counts_with_an_effect_for_each_row_are_not_called_underdispersed(analyse, rng):
+    table = pd.DataFrame({"y": rng.poisson(rng.lognormal(1, 0.9, 360)), "g": np.arange(360)})
+    findings = analyse(table, model_of("poisson", "y ~ (1 | g)")).findings(tasks=["check_predictions"])
+    assert "to judge underdispersion" in next(own.message for own in findings if own.check == "dispersion")

@@ -20,6 +20,7 @@ from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.wording import joined, significant
 
 OVERLAID = 100
+MOST_REPLICATES = 1000
 _ZEROS = "share of zeros"
 
 
@@ -33,11 +34,13 @@ class Replicates:
     replicated: Array
     zeros_sd: float
     """Of the observed less the expected share of zeros, if the model is right."""
+    pearson: Statistic | None
+    """For counts, the mean squared distance from the leave-one-out predictions, each over that prediction."""
 
 
-def replicate(model: Model, rows: Rows, fit: Fit, binary: bool, threads: int = 1) -> Replicates:
-    y = rows.y
-    draws = fit.draws.thinned(int(np.clip(20_000_000 // len(y), OVERLAID, 1000)))
+def replicate(model: Model, rows: Rows, fit: Fit, predicted: Array, binary: bool, threads: int = 1) -> Replicates:
+    y, has_dispersion = rows.y, model.discrete and not binary
+    draws = fit.draws.thinned(int(np.clip(20_000_000 // len(y), OVERLAID, MOST_REPLICATES)))
     low, high = np.quantile(y, [0.001, 0.999] if len(y) > 2000 else [0, 1])
     if model.discrete:
         width = max(1, np.ceil((high - low + 1) / 60))
@@ -58,9 +61,11 @@ def replicate(model: Model, rows: Rows, fit: Fit, binary: bool, threads: int = 1
         if not model.discrete:
             counts = gaussian_filter1d(counts, smoothing, mode="constant") / (len(y) * (edges[1] - edges[0]))
         ends = [ordered[:, round(share * (len(y) - 1))] for share in INTERVAL]
-        return np.column_stack(
-            [ordered.mean(axis=1), ordered.std(axis=1, ddof=1), *ends, (ordered == 0).mean(axis=1), counts]
-        )
+        pearson = np.zeros(len(tables))
+        if has_dispersion:  # With a floor, or one count where next to none is expected would decide it.
+            pearson = (tables - predicted) ** 2 @ (1 / np.maximum(predicted, 0.05 * y.mean())) / len(y)
+        moments = ordered.mean(axis=1), ordered.std(axis=1, ddof=1)
+        return np.column_stack([*moments, *ends, (ordered == 0).mean(axis=1), pearson, counts])
 
     zeros, counting = np.zeros(len(y)), Lock()
 
@@ -82,9 +87,10 @@ def replicate(model: Model, rows: Rows, fit: Fit, binary: bool, threads: int = 1
     return Replicates(
         statistics,
         (edges[1:] + edges[:-1]) / 2,
-        observed[5:],
-        replicated[:: len(draws) // OVERLAID or 1, 5:][:OVERLAID],
+        observed[6:],
+        replicated[:: len(draws) // OVERLAID or 1, 6:][:OVERLAID],
         float(np.sqrt(zeros_variance)),
+        Statistic(observed[5], replicated[:, 5]) if has_dispersion else None,
     )
 
 
@@ -94,8 +100,10 @@ def _is_missed(statistic: Statistic, smallest_gap: float) -> bool:
     beyond = np.mean(
         statistic.simulated >= statistic.observed if gap > 0 else statistic.simulated <= statistic.observed
     )
+    # Few replicates are passed by chance, so it must also lie far out. That all of many fall short is enough.
     reach = high - middle if gap > 0 else middle - low
-    return bool(beyond <= 0.002 and abs(gap) > max(1.5 * reach, smallest_gap))
+    is_far = abs(gap) > 1.5 * reach or (beyond == 0 and len(statistic.simulated) >= MOST_REPLICATES)
+    return bool(beyond <= 0.002 and is_far and abs(gap) > smallest_gap)
 
 
 def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Finding]:
@@ -111,15 +119,18 @@ def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Fin
         for name in names
         if _is_missed(replicates.statistics[name], smallest if "quantile" in name else 0.05 * y.std())
     ]
+    advice = "The outcome's distribution is not the model's, so predictions for single cases will be off. "
+    advice += other_family(model, "skew", y)
+    if "mean" in missed and any(prior.key for prior in model.priors):
+        advice = f"Written priors can hold a model away from the mean: see step 6 first. Otherwise: {advice}"
     findings = [
         verdict(
             7,
             "replicates",
             bool(missed),
-            f"Replicated data match the observed {joined(names)}.",
+            f"Replicated data do not clearly miss the observed {joined(names, last='or')}.",
             f"Replicated data miss the observed {joined(map(described, missed))}.",
-            "The outcome's distribution is not the model's, so predictions for single cases will be off. "
-            + other_family(model, "skew", y),
+            advice,
             Shown("statistics", 7) if names[1:] else _share_of_events(replicates.statistics["mean"]),
         )
     ]

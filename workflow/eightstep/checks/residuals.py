@@ -11,11 +11,12 @@ import pandas as pd
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
-from eightstep.arrays import Array
+from eightstep.arrays import INTERVAL, Array
 from eightstep.checks import panels
 from eightstep.checks.advice import for_underdispersion, other_family
-from eightstep.checks.evidence import Panel, Plot, Shown
+from eightstep.checks.evidence import Evidence, Numbers, Panel, Plot, Shown
 from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.prior_predictive import Statistic
 from eightstep.model.links import LOG
 from eightstep.model.model import Model
 from eightstep.validation.loo import Scores
@@ -48,24 +49,29 @@ class Residuals:
     pit: Array
     z: Array
     signal: Array
+    are_too_small: bool
+    """Importance sampling failed for many rows. Those keep part of their own prediction, and look too well fitted."""
 
     @classmethod
     def of(cls, scores: Scores, model: Model, y: Array, rng: np.random.Generator) -> "Residuals":
         pit = scores.pit_low + rng.random(len(scores.elpd)) * (scores.pit_high - scores.pit_low)
+        are_too_small = scores.unreliable > 0.1 * len(y)
         if is_person_time(model, y):
             less_expected = (y - np.minimum(scores.mean, 10)) / np.sqrt(y.mean())
-            return cls(pit, less_expected, less_expected)
+            return cls(pit, less_expected, less_expected, are_too_small)
         z = ndtri(pit.clip(1e-9, 1 - 1e-9))
-        return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if model.discrete else z)
+        return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if model.discrete else z, are_too_small)
 
     def coverage(self, level: float) -> float:
         return float(np.mean(np.abs(self.pit - 0.5) <= level / 2))
 
 
-def check_distribution(model: Model, residuals: Residuals, uniformity: Uniformity, y: Array) -> list[Finding]:
+def check_distribution(
+    model: Model, residuals: Residuals, uniformity: Uniformity, pearson: Statistic | None, y: Array
+) -> list[Finding]:
     shape = _check_shape(model, residuals.z, y) if len(y) >= FEWEST_ROWS else []
-    if model.discrete:
-        shape.insert(0, _check_dispersion(model, residuals.z, y))
+    if pearson:
+        shape.insert(0, _check_dispersion(model, residuals, pearson, y))
     advice = next(
         (finding.shared_advice for finding in shape if finding.advice),
         "See the other findings of step 7, or try another family.",
@@ -82,6 +88,7 @@ def check_distribution(model: Model, residuals: Residuals, uniformity: Uniformit
         [Panel("leave-one-out interval", "percentage points", names, points[0], 0.0, points[1], points[2])],
     )
     held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(*covered)
+    held += " (a count on an interval's end is shared out)" * model.discrete
     return [
         verdict(
             7,
@@ -157,16 +164,38 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
     ]
 
 
-def _check_dispersion(model: Model, z: Array, y: Array) -> Finding:
-    ratio = float(np.mean(z**2))
-    tail = stats.chi2.sf(ratio * len(z), len(z))
+def _check_dispersion(model: Model, residuals: Residuals, pearson: Statistic, y: Array) -> Finding:
+    """By Pearson's statistic, or else by the normal scores.
+
+    The scores of small counts are mostly the randomisation, and understate any fault. But they are not swayed by a few
+    wild predictions, as Pearson's statistic is, and are keener where groups take up part of the variation.
+    """
+    z, expected = residuals.z, pearson.simulated.mean()
+    ratio, logs = pearson.observed / expected, np.log(np.append(pearson.observed, pearson.simulated) + 1e-9 * expected)
+    beyond = min(np.mean(logs[1:] >= logs[0]), np.mean(logs[1:] <= logs[0]))
+    chance = 2 * max(beyond, ndtr(-abs(logs[0] - logs[1:].mean()) / logs[1:].std()))
+    is_off, size = abs(np.log(ratio)) > 0.15 and chance < FALSE_ALARM_RATE, f"a variance {ratio:.2f} times the model's"
+    evidence: Evidence = Numbers.of(
+        "dispersion",
+        "The counts' variance about their leave-one-out predictions, as a multiple of that in replicated data.",
+        ["observed", "replicated, 2.5%", "replicated, 97.5%"],
+        [[f"{own:.2f}" for own in (ratio, *np.quantile(pearson.simulated / expected, INTERVAL))]],
+    )
+    of_scores = float(np.mean(z**2))
+    tail = stats.chi2.sf(of_scores * len(z), len(z))
+    if not is_off and abs(np.log(of_scores)) > 0.15 and 2 * min(tail, 1 - tail) < FALSE_ALARM_RATE:
+        is_off, ratio, evidence = True, of_scores, _quantiles(z)
+        size = f"their residuals, as normal scores, have a variance of {ratio:.2f}, against 1"
+    if ratio < 1 and residuals.are_too_small:
+        message = "The counts show no overdispersion. Too many rows have a high Pareto k to judge underdispersion."
+        return Finding(7, "dispersion", "pass", message)
     return verdict(
         7,
         "dispersion",
-        abs(np.log(ratio)) > 0.15 and 2 * min(tail, 1 - tail) < FALSE_ALARM_RATE,
-        f"The counts vary about as much as the model expects (residual variance {ratio:.2f}, against 1).",
-        f"The counts are {'over' if ratio > 1 else 'under'}dispersed (residual variance {ratio:.2f}, against 1), "
+        is_off,
+        f"The counts' variance is within chance, or about 15%, of the model's ({ratio:.2f} times it).",
+        f"The counts are {'over' if ratio > 1 else 'under'}dispersed ({size}), "
         f"so the intervals are too {'narrow' if ratio > 1 else 'wide'}.",
         other_family(model, "dispersion", y) if ratio > 1 else for_underdispersion(model),
-        partial(_quantiles, z),
+        evidence,
     )

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from scipy.special import ndtr
 
 from eightstep.arrays import Array
 from eightstep.checks.evidence import Numbers
@@ -57,19 +59,22 @@ def check_sensitivity(
     findings = []
     if model.priors and sensitive.any():
         suspects = np.argsort(-densities.var(axis=1))[:10]
-        blame = suspects[
-            np.argmax([power_scaling(values[sensitive], densities[suspect]) for suspect in suspects], axis=0)
-        ]
-        for culprit in np.unique(blame):
-            prior, moved = model.priors[culprit], table[sensitive][blame == culprit]
+        pulls = np.array([power_scaling(values[sensitive], densities[suspect]) for suspect in suspects])
+        subjects, fit_defaults = model.prior_subjects(fit.draws), cache(fit_defaults)
+        for place in np.argsort(suspects):
+            culprit = suspects[place]
+            prior, moved = model.priors[culprit], table[sensitive][pulls.argmax(axis=0) == place]
+            # A prior in conflict is named even where another pulls harder.
+            if moved.empty and prior.key and pulls[place].max() >= THRESHOLD:
+                conflict = _conflict(prior, subjects[culprit], fit, fit_defaults)
+                moved = table[sensitive][(pulls[place] >= THRESHOLD) & bool(conflict)]
             if prior.key is None:  # The data often leave tails and variances open, which matters only if more moves.
                 moved = moved[
                     ~moved.index.isin([other.parameter for other in model.priors if other.kind != "coefficient"])
                     & ~moved.index.str.startswith("cor(")
                 ]
             if len(moved):
-                draws = model.prior_subjects(fit.draws)[culprit]
-                findings.append(_blamed(culprit, prior, draws, moved, frame, fit, fit_defaults))
+                findings.append(_blamed(culprit, prior, subjects[culprit], moved, frame, fit, fit_defaults))
     summary = verdict(
         6,
         "prior_sensitivity",
@@ -91,19 +96,35 @@ def _sensitivities(name: str, moved: pd.DataFrame) -> Numbers:
     return Numbers.of(name, caption, ["quantity", "sensitivity to the priors", "to the likelihood"], rows)
 
 
-def _conflicts(prior: Prior, draws: Array) -> bool:
-    """Whether the data point where the prior is thin. A prior can also matter with no conflict.
+def _subject(prior: Prior, fit: Fit) -> str:
+    is_centred = prior.parameter == "Intercept" and CENTRED_INTERCEPT in fit.parameters
+    return CENTRED_INTERCEPT if is_centred else prior.parameter
 
-    A tight prior keeps the posterior inside itself, however far off the data are. But were the data in line with it,
-    the posterior's mean would vary by just as much as its variance falls short of the prior's.
+
+def _estimate(fit: Fit, name: str) -> str:
+    row = fit.summary.set_index("parameter").loc[name]
+    return " ± ".join(to_precision(row[column], row["mcse_mean"] / 2) for column in ("mean", "sd"))
+
+
+def _conflict(prior: Prior, draws: Array, fit: Fit, fit_defaults: Callable[[], Fit]) -> str:
+    """In words, if the data point where the prior is thin. A prior can also matter with no conflict.
+
+    A tight prior keeps the posterior inside itself, however far off the data are. So a written one is also set against
+    the fit under the wide defaults, by the chance that a draw from it lies beyond a draw from that.
     """
     if prior.kind == "correlation":
-        return False
-    distribution, scores = prior.distribution, prior.distribution.normal_scores(draws)
-    height, landmarks = np.median(distribution.log_density(draws)), distribution.quantile([0.025, 0.975, 0.5])
-    *ends, middle = distribution.log_density(landmarks)
-    surprise = abs(scores.mean()) / np.sqrt(max(1 - scores.var(), 0.1))  # Less would be Monte Carlo error.
-    return bool(height < min(ends) or (height < middle and surprise > 2.5))
+        return ""
+    distribution, name = prior.distribution, _subject(prior, fit)
+    *ends, middle = distribution.log_density(distribution.quantile([0.025, 0.975, 0.5]))
+    conflicts, estimates = np.median(distribution.log_density(draws)) < min(ends), ""
+    if prior.key and not (defaults := fit_defaults()).failed:
+        free = defaults.parameters[name].ravel()
+        beyond = ndtr(distribution.normal_scores(free)).mean()
+        conflicts |= min(beyond, 1 - beyond) < ndtr(-2.5) and np.median(distribution.log_density(free)) < middle
+        estimates = (
+            f": the estimate is {_estimate(fit, name)}, where the default priors give {_estimate(defaults, name)}"
+        )
+    return f"conflicts with the data{estimates}" * bool(conflicts)
 
 
 def _blamed(
@@ -116,10 +137,7 @@ def _blamed(
     fit_defaults: Callable[[], Fit],
 ) -> Finding:
     """`draws` are of what the prior is about."""
-    own = (
-        CENTRED_INTERCEPT if prior.parameter == "Intercept" and CENTRED_INTERCEPT in fit.parameters else prior.parameter
-    )
-    conflicts = _conflicts(prior, draws)
+    own, conflict = _subject(prior, fit), _conflict(prior, draws, fit, fit_defaults)
     worst = moved.loc[own] if own in moved.index else moved.iloc[moved["prior"].argmax()]
     half = "half-" if prior.distribution.lower == 0 and prior.distribution.mass == 0.5 else ""
     subject = f"The {'' if prior.key else 'default '}{half}{prior.distribution} prior on {own}"
@@ -130,7 +148,7 @@ def _blamed(
         if name in frame and frame[name].dtype.kind == "f" and not frame[name].min() <= 0 <= frame[name].max()
     ]
     remedy = "Report that it matters, and try others in `prior_alternatives` with the target `sensitivity`."
-    if prior.key and (conflicts or prior.is_wide or prior.relative_width < 0.2):
+    if prior.key and (conflict or prior.is_wide or prior.relative_width < 0.2):
         remedy = f"{'Reconsider' if prior.is_wide else 'Widen'} `{prior.key}`, or remove it to get the default."
     if outside:
         name = outside[0]
@@ -143,13 +161,11 @@ def _blamed(
             f"Write `center({name})` in the formula, so that the prior applies at the average. "
             f"Or remove `{prior.key}` to get the default."
         )
-    elif conflicts:
-        is_reported = own in fit.parameters and np.allclose(draws, fit.parameters[own].ravel(), rtol=1e-6, atol=0)
-        estimate = f": even with it, the estimate is {significant(float(draws.mean()))}" * is_reported
-        message = f"{subject} conflicts with the data{estimate} ({score})."
+    elif conflict:
+        message = f"{subject} {conflict} ({score})."
     else:
-        unsettled = ", which the data alone do not settle" * bool(worst["likelihood"] < THRESHOLD)
-        message = f"{subject} shapes {joined(moved.index, 4)}{unsettled} ({score})."
+        outweighs = ", and outweighs the data there" * bool(worst["likelihood"] < THRESHOLD)
+        message = f"{subject} shapes {joined(moved.index, 4)}{outweighs} ({score})."
     return Finding(6, "prior_sensitivity", "warn", message.strip(), remedy, _sensitivities(f"prior_{number}", moved))
 
 
@@ -160,8 +176,5 @@ def _against_defaults(prior: Prior, fit: Fit, defaults: Fit) -> str:
     if defaults.failed or not interactions:
         return ""
     name = (wide.loc[interactions, "sd"] / chosen.loc[interactions, "sd"]).idxmax()
-    here, there = (
-        " ± ".join(to_precision(table.at[name, column], table.at[name, "mcse_mean"] / 2) for column in ("mean", "sd"))
-        for table in (chosen, wide)
-    )
+    here, there = _estimate(fit, name), _estimate(defaults, name)
     return f"It makes {name} look more certain than it is: {here}, where the wide default priors give {there}."

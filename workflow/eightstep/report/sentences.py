@@ -164,6 +164,9 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:
         details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")
+    elif model.is_curved:
+        scale = model.family.link.name or "log"
+        details.append(f"The model works on the {scale} scale, so this difference is an average over the data.")
     if question.context.is_curved and not model.is_curved and (span := question.end - question.start) not in (0, 1):
         slope = to_precision(difference.estimate / span, difference.error_of(difference.estimate) / abs(span))
         per = units.of(question.predictor) or "unit"

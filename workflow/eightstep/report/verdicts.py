@@ -82,6 +82,8 @@ def prediction_quality(results: Results) -> list[str]:
     is_own = own.accuracy is not None and not results.config.compare.group
     accuracy = own.accuracy if is_own else results.comparison.accuracy.get(own.name)
     shared = f", on the {results.shared_rows:,} shared rows" * (not is_own and own.name in results.refitted)
+    if is_own and (results.comparison.criterion == "kfold" or own.name in results.refitted):
+        shared = ", leaving out each of its own rows; step 8 differs"
     row, scored = new_row(results, own), predicted_unit(results, own)
     if own.classification:
         found = own.classification

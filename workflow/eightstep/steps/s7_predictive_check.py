@@ -58,7 +58,7 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     if eta is not None and is_person_time(model, rows.y):
         findings = check_patterns(model, job.frame, rows, residuals, eta, binary=True)
         return PredictiveCheck(residuals.z, eta - model.offset(rows), [PERSON_TIME, *findings])
-    replicates = replicate(model, rows, job.fit, binary, job.threads)
+    replicates = replicate(model, rows, job.fit, scores.mean, binary, job.threads)
     uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
     findings = check_replicates(model, replicates, rows.y)
     findings += check_patterns(model, job.frame, rows, residuals, eta, binary)
@@ -69,7 +69,7 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         classification = Classification.of(rows.y, scores.mean, risks if eta is None else eta, auc)
         findings.append(check_calibration(classification))
     else:
-        findings += check_distribution(model, residuals, uniformity, rows.y)
+        findings += check_distribution(model, residuals, uniformity, replicates.pearson, rows.y)
     new = model.predictive(rows[evenly(len(rows), 200)], job.fit.draws.thinned(2000)).simulate(rng)
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
     return PredictiveCheck(
@@ -78,7 +78,7 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         findings,
         replicates,
         uniformity,
-        residuals.coverage(0.95),
+        scores.coverage,
         half_width,
         None if scores.unreliable else Accuracy.of(model, rows, scores.mean),
         classification,

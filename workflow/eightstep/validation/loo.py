@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eightstep.arrays import Array
+from eightstep.arrays import INTERVAL, Array
 from eightstep.config import Sampler
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
@@ -34,6 +34,11 @@ class Scores:
     @property
     def high_k(self) -> Array:
         return np.flatnonzero(self.pareto_k > self.k_limit)
+
+    @property
+    def coverage(self) -> float:
+        """Of the 95% intervals, ends included. Those of counts are whole numbers, and so hold more than they claim."""
+        return float(np.mean((self.pit_high >= INTERVAL[0]) & (self.pit_low <= INTERVAL[1])))
 
     @property
     def unreliable(self) -> int:
