@@ -34,7 +34,10 @@ def test_the_comparison_equals_the_lectures(example, criterion):
 
 def test_the_report_owns_up_to_both_faults_of_the_lectures_priors(example):
     messages = " ".join(f["message"] for f in example.findings if f["check"] == "prior_sensitivity")
-    assert re.search(r"half-normal\(0, 4\) prior on sigma conflicts.{40,70}sensitivity 0.1[123],", messages)
+    free = re.search(
+        r"half-normal\(0, 4\) prior on sigma conflicts[^(]* give (\S+)[^(]*\(sensitivity 0.1[123],", messages
+    )
+    assert float(free[1]) == pytest.approx(20.52, abs=0.1)  # The residual sd from R's lm.
     numbers = re.search(
         r"sex\[Male\] applies where height is 0.*?: (\S+) ± (\S+), where .*? give (\S+) ± ([\d.]+\d)", messages
     )
