@@ -265,7 +265,7 @@ def test_a_difference_under_a_curved_link_is_called_an_average(analyse, rng):
     assert "this difference is an average over the data" in analyse(sound(rng, 60, "beta"), model_of("beta")).report()
 
 
-def test_counts_with_an_effect_for_each_row_are_not_called_underdispersed(analyse, rng):
-    table = pd.DataFrame({"y": rng.poisson(rng.lognormal(1, 0.9, 360)), "g": np.arange(360)})
-    findings = analyse(table, model_of("poisson", "y ~ (1 | g)")).findings(tasks=["check_predictions"])
-    assert "to judge underdispersion" in next(own.message for own in findings if own.check == "dispersion")
+def test_sound_counts_with_an_effect_for_each_row_draw_no_warning(analyse, rng):
+    rates = stats.lognorm(0.6, scale=20).ppf(np.arange(0.5, 360) / 360)
+    table = pd.DataFrame({"y": rng.poisson(rates), "g": np.arange(360)})
+    assert analyse(table, model_of("poisson", "y ~ (1 | g)")).warnings(tasks=["check_predictions"]) == {}

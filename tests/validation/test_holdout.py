@@ -53,6 +53,23 @@ def test_rows_with_a_high_pareto_k_are_refitted_exactly(analyse, rng):
     assert accuracy.r_squared == pytest.approx(1 - np.mean(errors**2) / y.var(), abs=0.02)
 
 
+@pytest.mark.parametrize("terms", ["(1 | g)", "(1 + x || g)", "(1 | g/arm)"])
+def test_rows_alone_in_their_groups_are_scored_exactly_without_refits(analyse, rng, terms):
+    group = np.minimum(np.arange(120), 60 + np.arange(120) // 20)
+    table = sound(rng, 120).assign(g=group)
+    table["y"] += rng.normal(0, 3, 66)[group]
+    priors = PRIORS | {"group_sd": "normal(3, 0.0001)"}
+    scores = analyse(table, f"y ~ x + {terms}", priors=priors, sampler={"draws": 4000}).job.result("score_rows")
+    x, arm, y = (table[name].to_numpy() for name in ("x", "arm", "y"))
+    shared = 1 + ("||" in terms) * np.outer(x, x) + ("/" in terms) * (arm[:, None] == arm)
+    precision = np.linalg.inv(covariance_of(table, ["x"]) + 9 * (group[:, None] == group) * shared)
+    left_out = stats.norm(y - precision @ y / np.diag(precision), np.diag(precision) ** -0.5)
+    assert scores.pareto_k[:60].max() < 0.5
+    assert scores.elpd[:60] == pytest.approx(left_out.logpdf(y)[:60], abs=0.03)
+    assert scores.pit_high[:60] == pytest.approx(left_out.cdf(y)[:60], abs=0.015)
+    assert scores.mean[:60] == pytest.approx(left_out.mean()[:60], abs=0.15)
+
+
 def test_many_such_rows_bring_ten_folds_for_all_candidates(analyse, rng):
     table, covariance, y = with_lone_levels(rng, 30)
     analysis = analyse(table, "y ~ x + kind", "y ~ x", priors=PRIORS, sampler={"draws": 6000})

@@ -1,5 +1,6 @@
 """Leave-one-out predictions of every row, with exact refits where importance sampling is unreliable."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +9,21 @@ from eightstep.arrays import INTERVAL, Array
 from eightstep.config import Sampler
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
-from eightstep.model.rows import Draws, Rows, evenly
+from eightstep.model.predictive import Predictive
+from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 from eightstep.validation.holdout import HeldOut, hold_out
+from eightstep.validation.lone_rows import Mixture, integrated, without_lone_groups
 from eightstep.validation.psis import k_limit, smooth
 
 MOST_REFITS = 10
+STEADY_K = 0.5
+"""Over this, the weights have no variance."""
+NODES = 30
+"""About so many values stand behind each one of a row whose group is integrated out."""
+
+type Predict = Callable[[Array, Draws], Predictive | Mixture]
 
 
 @dataclass(frozen=True)
@@ -46,28 +55,44 @@ class Scores:
 
 
 def leave_one_out(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Scores:
-    count = len(fit.draws)
-    # A row that barely moves the posterior gets its PIT and mean from fewer draws. The elpd always uses all.
-    fewer = evenly(count, count if model.family.is_simulated else max(200, 1_000_000 // len(rows)))
-    few_draws = fit.draws.take(fewer)
+    draws, apart = fit.draws, without_lone_groups(rows)
 
-    def expectations(block: Rows, draws: Draws, cap: Array) -> Array:
-        predictive = model.predictive(block, draws)
+    def as_fitted(chosen: Array, draws: Draws) -> Predictive:
+        return model.predictive(rows[chosen], draws)
+
+    def as_new(chosen: Array, draws: Draws) -> Mixture:
+        return integrated(model, rows[chosen], apart[chosen], draws)
+
+    # A row that barely moves the posterior gets its PIT and mean from fewer draws. The elpd always uses all.
+    fewer = draws if model.family.is_simulated else draws.thinned(max(200, 1_000_000 // len(rows)))
+    scores = _scores(as_fitted, np.arange(len(rows)), draws, fewer, threads, len(draws))
+    is_lone = np.any([members < 0 for members in apart.members.values()], axis=0)
+    if len(again := np.flatnonzero(is_lone & (scores["pareto_k"] > STEADY_K))):
+        better = _scores(as_new, again, draws, fewer.thinned(500), threads, NODES * len(draws))
+        for name in scores.keys() - {"lppd", "p_waic"}:  # WAIC is of the model as it was fitted.
+            scores[name][again] = better[name]
+    return Scores(**scores, k_limit=k_limit(len(draws)), refitted=0)
+
+
+def _scores(predict: Predict, chosen: Array, draws: Draws, fewer: Draws, threads: int, width: int) -> dict[str, Array]:
+    def expectations(block: Array, draws: Draws, cap: Array) -> Array:
+        predictive = predict(block, draws)
         log_weights = np.minimum(-predictive.log_density(), cap[:, None])
         weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
         totals = [np.einsum("ij,ij->i", weights, values) for values in (*predictive.cdf_bounds(), predictive.mean())]
         return np.array(totals) / weights.sum(axis=1)
 
     def score(part: slice) -> Array:
-        block = rows[part]
-        terms = smooth(model.predictive(block, fit.draws).log_density())
-        expected = expectations(block, few_draws, terms.log_weight_cap)
-        if len(few_draws) < count and (influential := terms.p_waic > 0.05).any():
-            expected[:, influential] = expectations(block[influential], fit.draws, terms.log_weight_cap[influential])
-        return np.vstack([terms.elpd, terms.lppd, terms.p_waic, terms.pareto_k, expected])
+        block = chosen[part]
+        terms = smooth(predict(block, draws).log_density())
+        expected = expectations(block, fewer, terms.log_weight_cap)
+        if len(fewer) < len(draws) and (influential := terms.p_waic > 0.05).any():
+            expected[:, influential] = expectations(block[influential], draws, terms.log_weight_cap[influential])
+        low, high, mean = expected
+        return np.array([terms.elpd, terms.lppd, terms.p_waic, terms.pareto_k, low.clip(0, 1), high.clip(0, 1), mean])
 
-    elpd, lppd, p_waic, k, low, high, mean = np.hstack(in_blocks(score, len(rows), count, threads))
-    return Scores(elpd, lppd, p_waic, k, low.clip(0, 1), high.clip(0, 1), mean, k_limit(count))
+    names = "elpd", "lppd", "p_waic", "pareto_k", "pit_low", "pit_high", "mean"
+    return dict(zip(names, np.hstack(in_blocks(score, len(chosen), width, threads)), strict=True))
 
 
 def with_refits(scores: Scores, model: Model, rows: Rows, sampler: Sampler, threads: int = 1) -> Scores:
