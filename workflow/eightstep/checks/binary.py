@@ -9,7 +9,7 @@ from scipy import stats
 from eightstep.arrays import Array
 from eightstep.checks.evidence import Shown
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.residuals import FALSE_ALARM_RATE
+from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows, evenly

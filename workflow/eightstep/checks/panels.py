@@ -1,12 +1,14 @@
 """Residuals reduced to the points that show a pattern, each with the range that chance would give it."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from eightstep.arrays import Array
-from eightstep.checks.evidence import Panel
+from eightstep.checks.evidence import Panel, Plot
 from eightstep.model.rows import evenly
 
 MOST_LEVELS = 12
@@ -90,3 +92,12 @@ def quantiles(z: Array) -> Panel:
     ranks = np.unique(np.concatenate([every[:20], every[evenly(count, MOST_POINTS)], every[-20:]]))
     low, middle, high = _order_statistics(ranks, count)
     return Panel("expected residual (sds)", "residual (sds)", middle, np.sort(z)[ranks - 1], middle, low, high)
+
+
+def plot(name: str, caption: str, found: Iterable[Panel]) -> Plot:
+    return Plot(name, f"{caption} {CHANCE}", list(islice(found, 6)))
+
+
+def slopes(name: str, x: Array, residuals: Array, by: str, levels: list[Any], codes: Array) -> Panel:
+    present, found, errors, common = slopes_by_level(x, residuals, codes)
+    return by_level(by, f"residual slope of {name}", [levels[code] for code in present], found, errors, common)

@@ -12,7 +12,7 @@ from eightstep.checks.advice import other_family
 from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import Statistic
-from eightstep.checks.residuals import FALSE_ALARM_RATE
+from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows

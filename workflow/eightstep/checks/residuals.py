@@ -17,12 +17,12 @@ from eightstep.checks.advice import for_underdispersion, other_family
 from eightstep.checks.evidence import Evidence, Numbers, Panel, Plot, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import Statistic
+from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.model.links import LOG
 from eightstep.model.model import Model
 from eightstep.validation.loo import Scores
 from eightstep.validation.uniformity import Uniformity
 
-FALSE_ALARM_RATE = 0.004
 COVERAGES = (0.5, 0.8, 0.95)
 FEWEST_ROWS = 20
 

@@ -12,7 +12,8 @@ from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
-from eightstep.checks.residuals import FALSE_ALARM_RATE, PERSON_TIME, Residuals, check_distribution, is_person_time
+from eightstep.checks.residuals import PERSON_TIME, Residuals, check_distribution, is_person_time
+from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.model.rows import evenly
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv

@@ -8,7 +8,7 @@ import pandas as pd
 
 from eightstep.answers.effects import Effect
 from eightstep.checks.findings import Finding
-from eightstep.checks.patterns import check_omitted_groups
+from eightstep.checks.groups import check_omitted_groups
 from eightstep.checks.ranking import check_pareto_k, not_cross_validated, not_refitted
 from eightstep.checks.residuals import Residuals
 from eightstep.engine.convergence import Convergence

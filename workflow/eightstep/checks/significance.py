@@ -1,0 +1,46 @@
+"""Tests for a pattern in residuals. It counts only with a small p-value and a size that matters."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from eightstep.arrays import Array
+
+FALSE_ALARM_RATE = 0.004
+
+type Test = tuple[float, float]
+"""A p-value, and the share of variance explained."""
+
+
+def score_test(response: Array, basis: Array, nuisance: Array) -> Test:
+    """Robust to unequal spread, which would otherwise pass for every other pattern."""
+    left = basis - nuisance @ np.linalg.lstsq(nuisance, basis)[0]
+    directions, sizes, _ = np.linalg.svd(left, full_matrices=False)
+    directions = directions[:, sizes > 1e-8 * np.linalg.norm(basis)]
+    if not directions.shape[1]:
+        return 1.0, 0.0
+    response = response - nuisance @ np.linalg.lstsq(nuisance, response)[0]
+    score, weighted = directions.T @ response, directions * response[:, None]
+    statistic = score @ np.linalg.pinv(weighted.T @ weighted) @ score
+    return float(chdtrc(len(score), statistic)), float(score @ score / (response @ response))
+
+
+def f_test(explained: float, total: float, used: int, left: int) -> Test:
+    if min(used, left) < 1 or total <= explained:
+        return 1.0, 0.0
+    noise = (total - explained) / left
+    return float(fdtrc(used, left, explained / used / noise)), (explained - used * noise) / total
+
+
+def between_levels(response: Array, codes: Array) -> Test:
+    centred, sizes = response - response.mean(), np.bincount(codes)
+    levels = int(np.count_nonzero(sizes))
+    explained = (np.bincount(codes, centred) ** 2 / np.maximum(sizes, 1)).sum()
+    return f_test(explained, centred @ centred, levels - 1, len(codes) - levels)
+
+
+def flagged[K](tests: Mapping[K, Test], smallest_share: float) -> list[K]:
+    """Strongest first, with the false-alarm rate shared among the tests."""
+    found = [key for key, (p, share) in tests.items() if p < FALSE_ALARM_RATE / len(tests) and share > smallest_share]
+    return sorted(found, key=lambda key: tests[key][0])
