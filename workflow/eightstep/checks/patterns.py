@@ -14,7 +14,7 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.groups import check_slopes
 from eightstep.checks.levels import categories_of, codes_of, levels_of
 from eightstep.checks.residuals import Residuals
-from eightstep.checks.significance import between_levels, f_test, flagged, score_test
+from eightstep.checks.significance import f_test, flagged, score_test, spread_between_levels
 from eightstep.data.syntax import quoted
 from eightstep.model.bases import Spline
 from eightstep.model.model import Model
@@ -116,7 +116,7 @@ def _check_interactions(
 def _check_spread(
     model: Model, numeric: Mapping[str, Array], levels: Mapping[str, pd.Series], size: Array, y: Array
 ) -> Finding:
-    tests = {name: between_levels(size, codes_of(values)) for name, values in levels.items()}
+    tests = {name: spread_between_levels(size, codes_of(values)) for name, values in levels.items()}
     centred = size - size.mean()
     for name, x in numeric.items():
         rank = pd.Series(x).rank(pct=True).to_numpy() - 0.5

@@ -44,3 +44,20 @@ def flagged[K](tests: Mapping[K, Test], smallest_share: float) -> list[K]:
     """Strongest first, with the false-alarm rate shared among the tests."""
     found = [key for key, (p, share) in tests.items() if p < FALSE_ALARM_RATE / len(tests) and share > smallest_share]
     return sorted(found, key=lambda key: tests[key][0])
+
+
+def spread_between_levels(size: Array, codes: Array) -> Test:
+    """Levene's test, for residuals about each level's own mean.
+
+    Those of a level of n rows correlate by -1 / (n - 1), and their sizes by about the square of that. Two rows mirror
+    each other, and so tell nothing of how sizes vary within a level.
+    """
+    kept = np.bincount(codes)[codes] > 2
+    if not kept.any():
+        return 1.0, 0.0
+    size, codes = size[kept], np.unique(codes[kept], return_inverse=True)[1]
+    rows = np.bincount(codes)
+    means, alike = np.bincount(codes, size) / rows, (rows - 1.0) ** -2
+    explained = (rows / (1 + (rows - 1) * alike)) @ (means - size.mean()) ** 2
+    within = np.bincount(codes, (size - means[codes]) ** 2) @ (1 / (1 - alike))
+    return f_test(explained, explained + within, len(rows) - 1, len(size) - len(rows))
