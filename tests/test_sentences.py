@@ -250,7 +250,7 @@ def test_small_counts_are_judged_by_their_pearson_dispersion(analyse, rng):
     table = sound(rng, 5000)
     table["y"] = rng.poisson(0.3 * rng.gamma(1, 1, 5000))
     message = analyse(table, model_of("poisson", "y ~ 1")).warnings(tasks=["check_predictions"])["dispersion"].message
-    quoted = float(re.search(r"overdispersed \(a variance (\S+) times", message)[1])
+    quoted = float(re.search(r"overdispersed \(Pearson's statistic is (\S+) times", message)[1])
     assert quoted == pytest.approx(table["y"].var() / table["y"].mean(), abs=0.02)
 
 

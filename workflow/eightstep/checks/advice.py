@@ -1,5 +1,6 @@
 """Config lines that would mend a fault, written from the model's own formula."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from eightstep.arrays import Array
@@ -19,6 +20,10 @@ def _try(*lines: str) -> str:
 
 def _line(key: str, value: str) -> str:
     return f"{key}: '{value}'" if value.startswith("`") else f"{key}: {value}"
+
+
+def as_grouping(factors: Iterable[str]) -> str:
+    return ":".join(map(quoted, factors))
 
 
 def other_family(model: Model, fault: str, y: Array) -> str:
@@ -94,9 +99,10 @@ def with_spread(model: Model, columns: list[str], y: Array) -> str:
     return _try(_line("spread", " + ".join(terms)))
 
 
-def with_slope(model: Model, term: str, group: str) -> str:
+def with_slope(model: Model, term: str, factors: Iterable[str]) -> str:
     if not model.formula:
         return _REVISE
+    group = as_grouping(factors)
 
     def sloped(part: Node) -> str:
         bar = part.parts[0] if part.kind == "brackets" else part

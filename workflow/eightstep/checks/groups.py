@@ -8,7 +8,7 @@ import pandas as pd
 
 from eightstep.arrays import Array
 from eightstep.checks import panels
-from eightstep.checks.advice import with_slope, with_term
+from eightstep.checks.advice import as_grouping, with_slope, with_term
 from eightstep.checks.evidence import Panel
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.levels import categories_of, codes_of, levels_of
@@ -30,7 +30,7 @@ def check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> lis
         sizes = np.maximum(np.bincount(index), 1)
         within = z - (np.bincount(index, z) / sizes)[index]
         for name in (name for name in model.fixed_columns if name not in varying):
-            key = name, _written(group.written.factors)
+            key = name, group.written.factors
             x = codes_of(frame[name]) if name in categories else frame[name].to_numpy()
             if name in categories and x.max() > 1:
                 cells = np.unique(index * (x.max() + 1) + x, return_inverse=True)[1]
@@ -49,21 +49,17 @@ def check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> lis
                 tests[key] = f_test(explained, within @ within, used - common, left)
     found = flagged(tests, 0.01)
     word = "effect" if any(name in categories for name, _ in found) else "slope"
+    differing = joined(f"{name} differs from one {as_grouping(group)} to the next" for name, group in found)
     finding = verdict(
         7,
         "group_slopes",
         bool(found),
         f"The groups show no slopes of their own for {joined(dict.fromkeys(name for name, _ in tests), 6)}.",
-        f"The {word} of {joined(f'{name} differs from one {group} to the next' for name, group in found)}. "
-        f"The model assumes one {word} for all, so its intervals are too narrow.",
+        f"The {word} of {differing}. The model assumes one {word} for all, so its intervals are too narrow.",
         next((with_slope(model, categories.get(name, quoted(name)), group) for name, group in found), ""),
         panels.plot("group_slopes", f"The {word} that is left within each group.", (pictured[key]() for key in found)),
     )
     return [finding] if tests else []
-
-
-def _written(factors: Iterable[str]) -> str:
-    return ":".join(map(quoted, factors))
 
 
 def check_omitted_groups(
@@ -75,7 +71,7 @@ def check_omitted_groups(
     nested = {name for factors in groups for name in factors}.difference(*(other.predictors for other in others))
     plain = [str(name) for name, values in frame.items() if is_category(values) and name not in nested]
     terms: dict[tuple[str, ...], str] = {(name,): quoted(name) for name in plain}
-    terms |= {factors: f"(1 | {_written(factors)})" for factors in groups}
+    terms |= {factors: f"(1 | {as_grouping(factors)})" for factors in groups}
     own = [*({name} for name in model.columns), *(set(group.written.factors) for group in model.groups)]
     codes = {
         factors: pd.factorize(group_labels(frame, factors))[0] if factors[1:] else codes_of(frame[factors[0]])

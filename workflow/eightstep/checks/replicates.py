@@ -34,7 +34,7 @@ class Replicates:
     replicated: Array
     zeros_sd: float
     """Of the observed less the expected share of zeros, if the model is right."""
-    pearson: Statistic | None
+    distances: Statistic | None
     """For counts, the mean squared distance from the leave-one-out predictions, each over that prediction."""
 
 
@@ -61,11 +61,11 @@ def replicate(model: Model, rows: Rows, fit: Fit, predicted: Array, binary: bool
         if not model.discrete:
             counts = gaussian_filter1d(counts, smoothing, mode="constant") / (len(y) * (edges[1] - edges[0]))
         ends = [ordered[:, round(share * (len(y) - 1))] for share in INTERVAL]
-        pearson = np.zeros(len(tables))
+        distances = np.zeros(len(tables))
         if has_dispersion:  # With a floor, or one count where next to none is expected would decide it.
-            pearson = (tables - predicted) ** 2 @ (1 / np.maximum(predicted, 0.05 * y.mean())) / len(y)
+            distances = (tables - predicted) ** 2 @ (1 / np.maximum(predicted, 0.05 * y.mean())) / len(y)
         moments = ordered.mean(axis=1), ordered.std(axis=1, ddof=1)
-        return np.column_stack([*moments, *ends, (ordered == 0).mean(axis=1), pearson, counts])
+        return np.column_stack([*moments, *ends, (ordered == 0).mean(axis=1), distances, counts])
 
     zeros, counting = np.zeros(len(y)), Lock()
 

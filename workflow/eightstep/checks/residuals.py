@@ -11,12 +11,11 @@ import pandas as pd
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
-from eightstep.arrays import INTERVAL, Array
+from eightstep.arrays import Array
 from eightstep.checks import panels
-from eightstep.checks.advice import for_underdispersion, other_family
-from eightstep.checks.evidence import Evidence, Numbers, Panel, Plot, Shown
+from eightstep.checks.advice import other_family
+from eightstep.checks.evidence import Panel, Plot, Shown
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.prior_predictive import Statistic
 from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.model.links import LOG
 from eightstep.model.model import Model
@@ -67,11 +66,9 @@ class Residuals:
 
 
 def check_distribution(
-    model: Model, residuals: Residuals, uniformity: Uniformity, pearson: Statistic | None, y: Array
+    model: Model, residuals: Residuals, uniformity: Uniformity, dispersion: list[Finding], y: Array
 ) -> list[Finding]:
-    shape = _check_shape(model, residuals.z, y) if len(y) >= FEWEST_ROWS else []
-    if pearson:
-        shape.insert(0, _check_dispersion(model, residuals, pearson, y))
+    shape = dispersion + (_check_shape(model, residuals.z, y) if len(y) >= FEWEST_ROWS else [])
     advice = next(
         (finding.shared_advice for finding in shape if finding.advice),
         "See the other findings of step 7, or try another family.",
@@ -112,7 +109,7 @@ def check_distribution(
     ]
 
 
-def _quantiles(z: Array) -> Plot:
+def quantile_plot(z: Array) -> Plot:
     caption = (
         "The leave-one-out residuals in order, against those of a sound model. A bow shows skew, ends that flare out "
         f"show heavy tails, and a steeper line shows more spread than the model has. {panels.CHANCE}"
@@ -148,7 +145,7 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             f"The residuals are skewed to the {'right' if skew > 0 else 'left'} "
             f"(skewness {skew:.2f}, with extremes trimmed).",
             other_family(model, "skew" if skew > 0 or model.log_scale else "", y),
-            partial(_quantiles, z),
+            partial(quantile_plot, z),
         ),
         verdict(
             7,
@@ -158,44 +155,7 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             f"The residuals have heavy tails (excess kurtosis {kurtosis:.1f}; {np.sum(np.abs(z) > 3):,} beyond 3 sd, "
             f"where {0.0027 * len(z):.1f} are expected).",
             "Check the extreme rows for errors of entry. " + other_family(model, "tails", y),
-            partial(_quantiles, z),
+            partial(quantile_plot, z),
             pd.Series([_described(z[place]) for place in extreme], extreme),
         ),
     ]
-
-
-def _check_dispersion(model: Model, residuals: Residuals, pearson: Statistic, y: Array) -> Finding:
-    """By Pearson's statistic, or else by the normal scores.
-
-    The scores of small counts are mostly the randomisation, and understate any fault. But they are not swayed by a few
-    wild predictions, as Pearson's statistic is, and are keener where groups take up part of the variation.
-    """
-    z, expected = residuals.z, pearson.simulated.mean()
-    ratio, logs = pearson.observed / expected, np.log(np.append(pearson.observed, pearson.simulated) + 1e-9 * expected)
-    beyond = min(np.mean(logs[1:] >= logs[0]), np.mean(logs[1:] <= logs[0]))
-    chance = 2 * max(beyond, ndtr(-abs(logs[0] - logs[1:].mean()) / logs[1:].std()))
-    is_off, size = abs(np.log(ratio)) > 0.15 and chance < FALSE_ALARM_RATE, f"a variance {ratio:.2f} times the model's"
-    evidence: Evidence = Numbers.of(
-        "dispersion",
-        "The counts' variance about their leave-one-out predictions, as a multiple of that in replicated data.",
-        ["observed", "replicated, 2.5%", "replicated, 97.5%"],
-        [[f"{own:.2f}" for own in (ratio, *np.quantile(pearson.simulated / expected, INTERVAL))]],
-    )
-    of_scores = float(np.mean(z**2))
-    tail = stats.chi2.sf(of_scores * len(z), len(z))
-    if not is_off and abs(np.log(of_scores)) > 0.15 and 2 * min(tail, 1 - tail) < FALSE_ALARM_RATE:
-        is_off, ratio, evidence = True, of_scores, _quantiles(z)
-        size = f"their residuals, as normal scores, have a variance of {ratio:.2f}, against 1"
-    if ratio < 1 and residuals.are_too_small:
-        message = "The counts show no overdispersion. Too many rows have a high Pareto k to judge underdispersion."
-        return Finding(7, "dispersion", "pass", message)
-    return verdict(
-        7,
-        "dispersion",
-        is_off,
-        f"The counts' variance is within chance, or about 15%, of the model's ({ratio:.2f} times it).",
-        f"The counts are {'over' if ratio > 1 else 'under'}dispersed ({size}), "
-        f"so the intervals are too {'narrow' if ratio > 1 else 'wide'}.",
-        other_family(model, "dispersion", y) if ratio > 1 else for_underdispersion(model),
-        evidence,
-    )

@@ -8,6 +8,7 @@ import pandas as pd
 from eightstep.answers.predictions import COLUMNS, predict
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.binary import Classification, check_calibration, paired_auc
+from eightstep.checks.dispersion import check_dispersion
 from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.patterns import check_patterns
@@ -70,7 +71,11 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         classification = Classification.of(rows.y, scores.mean, risks if eta is None else eta, auc)
         findings.append(check_calibration(classification))
     else:
-        findings += check_distribution(model, residuals, uniformity, replicates.pearson, rows.y)
+        distances = replicates.distances
+        dispersion = (
+            [check_dispersion(model, job.frame, rows, job.fit.draws, residuals, distances)] if distances else []
+        )
+        findings += check_distribution(model, residuals, uniformity, dispersion, rows.y)
     new = model.predictive(rows[evenly(len(rows), 200)], job.fit.draws.thinned(2000)).simulate(rng)
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
     return PredictiveCheck(
