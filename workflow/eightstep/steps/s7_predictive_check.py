@@ -11,6 +11,7 @@ from eightstep.checks.binary import Classification, check_calibration, paired_au
 from eightstep.checks.dispersion import check_dispersion
 from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.groups import check_matched_sets
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
 from eightstep.checks.residuals import PERSON_TIME, Residuals, check_distribution, is_person_time
@@ -69,7 +70,7 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         risks = _risks(job)
         auc = paired_auc(model, rows, job.fit, risks)
         classification = Classification.of(rows.y, scores.mean, risks if eta is None else eta, auc)
-        findings.append(check_calibration(classification))
+        findings += [check_calibration(classification), *check_matched_sets(model, job.frame, rows, risks)]
     else:
         distances = replicates.distances
         dispersion = (
