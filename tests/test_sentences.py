@@ -269,3 +269,10 @@ def test_sound_counts_with_an_effect_for_each_row_draw_no_warning(analyse, rng):
     rates = stats.lognorm(0.6, scale=20).ppf(np.arange(0.5, 360) / 360)
     table = pd.DataFrame({"y": rng.poisson(rates), "g": np.arange(360)})
     assert analyse(table, model_of("poisson", "y ~ (1 | g)")).warnings(tasks=["check_predictions"]) == {}
+
+
+def test_a_fault_that_few_rows_cannot_show_is_not_said_to_be_absent(analyse, rng):
+    table = sound(rng, 24).assign(y=lambda frame: rng.normal(frame["x"], np.where(frame["arm"] == "b", 1.3, 1)))
+    found = {own.check: own for own in analyse(table, "y ~ x + arm").findings(tasks=["check_predictions"])}
+    for check in ("unequal_spread", "curvature", "slopes_by_level", "skew", "tails"):
+        assert (found[check].status, "clear" in found[check].message) == ("pass", True)

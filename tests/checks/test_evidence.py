@@ -169,12 +169,12 @@ def test_a_category_of_three_levels_whose_effect_differs_by_group_is_found(analy
     interaction = (cell - group - level + y.mean()).groupby([g, place]).first()
     assert panel.observed == pytest.approx(np.sort(interaction / error), abs=0.2)
     assert outside(panel)[[0, -1]].all()
-    assert "no slopes of their own for dose" in analysed(0).report()
+    assert "no clear slopes of their own for dose" in analysed(0).report()
 
 
 def test_slopes_that_could_not_be_tested_are_not_said_to_be_absent(analyse, rng):
     once_each = sound(rng, 60).assign(g=np.arange(60) // 2, arm=["a", "b"] * 30)
-    assert "no slopes of their own" not in analyse(once_each, "y ~ arm + (1 | g)", sampler=QUICK).report()
+    assert "no clear slopes of their own" not in analyse(once_each, "y ~ arm + (1 | g)", sampler=QUICK).report()
 
 
 def test_cells_stay_in_their_bands_by_chance(rng):

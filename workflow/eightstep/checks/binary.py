@@ -80,7 +80,7 @@ def check_calibration(result: Classification) -> Finding:
         7,
         "binary_calibration",
         smallest_p < FALSE_ALARM_RATE / len(bins) and gap > 0.01,
-        f"Leave-one-out probabilities match the observed shares ({scores}).",
+        f"Leave-one-out probabilities do not clearly miss the observed shares ({scores}).",
         f"Leave-one-out probabilities miss the observed shares by up to {100 * gap:.0f} percentage points ({scores}).",
         "Let a strong predictor curve, as in `cr(x, 4)`, or add an interaction.",
         Shown("calibration", 7),

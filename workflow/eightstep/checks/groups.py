@@ -57,7 +57,7 @@ def check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> lis
         7,
         "group_slopes",
         bool(found),
-        f"The groups show no slopes of their own for {joined(dict.fromkeys(name for name, _ in tests), 6)}.",
+        f"The groups show no clear slopes of their own for {joined(dict.fromkeys(name for name, _ in tests), 6)}.",
         f"The {word} of {differing}. The model assumes one {word} for all, so its intervals are too narrow.",
         next((with_slope(model, categories.get(name, quoted(name)), group) for name, group in found), ""),
         panels.plot("group_slopes", f"The {word} that is left within each group.", (pictured[key]() for key in found)),
@@ -91,7 +91,7 @@ def check_omitted_groups(
         7,
         "by_group",
         bool(found),
-        f"The residuals do not differ by {joined(map(':'.join, codes))}.",
+        f"The residuals do not clearly differ by {joined(map(':'.join, codes), last='or')}.",
         f"The residuals differ by {joined(map(':'.join, found))}, which this model leaves out.",
         with_term(model, terms[found[0]]) if found else "",
         panels.plot(

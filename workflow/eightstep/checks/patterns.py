@@ -70,7 +70,7 @@ def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) 
         7,
         "curvature",
         bool(curved),
-        "The residuals show no curve along any numeric predictor.",
+        "The residuals show no clear curve along any numeric predictor.",
         f"The residuals show curvature in {joined(curved)}: the model has the wrong shape there.",
         with_curve(model, curved[0], freedom[curved[0]]) if curved else "",
         panels.plot(
@@ -101,8 +101,8 @@ def _check_interactions(
         7,
         "slopes_by_level",
         bool(found),
-        f"The residuals' slopes along {joined(dict.fromkeys(name for name, _ in tests), 6)} are alike "
-        f"in all levels of {joined(dict.fromkeys(by for _, by in tests), 6)}.",
+        f"The residuals' slopes along {joined(dict.fromkeys(name for name, _ in tests), 6)} do not clearly differ "
+        f"between the levels of {joined(dict.fromkeys(by for _, by in tests), 6)}.",
         f"The slope of {joined(f'{name} differs by {category}' for name, category in found)}.",
         with_term(model, ":".join(categories.get(name, quoted(name)) for name in found[0])) if found else "",
         panels.plot(
@@ -137,7 +137,7 @@ def _check_spread(
         7,
         "unequal_spread",
         bool(unequal),
-        "The residuals' spread is even along each predictor.",
+        "The residuals' spread does not clearly change with any predictor.",
         f"The residuals have unequal spread: it changes with {joined(unequal)}, "
         "so some intervals are too narrow and others too wide.",
         with_spread(model, columns, y),

@@ -141,7 +141,7 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             7,
             "skew",
             skewed,
-            "The residuals are about symmetric.",
+            "The residuals are not clearly skewed.",
             f"The residuals are skewed to the {'right' if skew > 0 else 'left'} "
             f"(skewness {skew:.2f}, with extremes trimmed).",
             other_family(model, "skew" if skew > 0 or model.log_scale else "", y),
@@ -151,7 +151,7 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             7,
             "tails",
             heavy,
-            "The residuals have no heavy tails of their own.",
+            "The residuals show no clearly heavy tails of their own.",
             f"The residuals have heavy tails (excess kurtosis {kurtosis:.1f}; {np.sum(np.abs(z) > 3):,} beyond 3 sd, "
             f"where {0.0027 * len(z):.1f} are expected).",
             "Check the extreme rows for errors of entry. " + other_family(model, "tails", y),
