@@ -276,3 +276,18 @@ def test_a_fault_that_few_rows_cannot_show_is_not_said_to_be_absent(analyse, rng
     found = {own.check: own for own in analyse(table, "y ~ x + arm").findings(tasks=["check_predictions"])}
     for check in ("unequal_spread", "curvature", "slopes_by_level", "skew", "tails"):
         assert (found[check].status, "clear" in found[check].message) == ("pass", True)
+
+
+def test_a_row_with_a_group_to_itself_is_predicted_as_a_new_case(analyse, rng):
+    rates = stats.lognorm(0.5, scale=200).ppf(np.arange(0.5, 300) / 300)
+    analysis = analyse(pd.DataFrame({"y": rng.poisson(rates), "g": np.arange(300)}), model_of("poisson", "y ~ (1 | g)"))
+    answers = text_of(analysis.report(), "answers")
+    assert ("For a new case" in answers, "a known g" in answers) == (True, False)
+    width = float(re.search(r"predictive interval is (\d+)", answers)[1])
+    assert width == pytest.approx(np.ptp(np.quantile(rng.poisson(rates, (100, 300)), [0.025, 0.975])), rel=0.06)
+
+
+def test_nested_groups_are_named_as_they_are_adjusted_for(analyse, rng):
+    table = sound(rng, 120, groups=10)
+    answers = text_of(analyse(table, "y ~ arm + (1 | g/arm)").report(), "answers")
+    assert "g (groups) and g:arm (groups)" in answers

@@ -63,7 +63,7 @@ def judge_ranks(ranks: pd.DataFrame, wanted: int) -> tuple[dict[str, Uniformity]
         3,
         "calibration",
         bool(faulty),
-        f"Over {len(ranks)} simulations, the ranks of all {len(curves)} quantities are uniform.",
+        f"Over {len(ranks)} simulations, the ranks of all {len(curves)} quantities are within chance of uniform.",
         f"Over {len(ranks)} simulations, the ranks of {joined(faulty)} are not uniform: "
         "the fit and the simulation disagree.",
         "Do not trust this model's intervals. In a Stan program of your own, "

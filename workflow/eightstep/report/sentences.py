@@ -41,7 +41,7 @@ def _written(effect: Effect, model: Model, value: float) -> str:
 
 def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
     model, question = own.model, effect.question
-    groups = [f"{name} (groups)" for name in model.group_columns]
+    groups = dict.fromkeys(f"{group.label} (groups)" for group in model.groups)
     factor = 100 if _in_points(effect, model) else 1
     return Estimate(
         own,

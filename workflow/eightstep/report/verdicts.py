@@ -70,8 +70,9 @@ def predicted_unit(results: Results, only: ModelResults | None = None) -> str:
 
 
 def new_row(results: Results, only: ModelResults | None = None) -> str:
-    models = [own.model for own in ([only] if only else results.models.values())]
-    groups = dict.fromkeys(group.label for model in models for group in model.groups)
+    """A group that has only the left-out row is not known."""
+    models = [only] if only else results.models.values()
+    groups = dict.fromkeys(group.label for own in models for group in own.model.groups if len(group.levels) < own.rows)
     return f"a new row of a known {joined(groups)}" if groups else "a new case"
 
 

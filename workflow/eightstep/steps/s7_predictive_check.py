@@ -21,6 +21,7 @@ from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv
 from eightstep.steps.job import NEW_ROWS, Job
 from eightstep.validation.comparison import Accuracy
+from eightstep.validation.lone_rows import without_lone_groups
 from eightstep.validation.loo import Scores, leave_one_out, with_refits
 from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import counted
@@ -77,7 +78,8 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
             [check_dispersion(model, job.frame, rows, job.fit.draws, residuals, distances)] if distances else []
         )
         findings += check_distribution(model, residuals, uniformity, dispersion, rows.y)
-    new = model.predictive(rows[evenly(len(rows), 200)], job.fit.draws.thinned(2000)).simulate(rng)
+    some = without_lone_groups(rows)[evenly(len(rows), 200)]  # As for the left-out rows, whose coverage is quoted.
+    new = model.predictive(some, job.fit.draws.thinned(2000)).simulate(rng)
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
     return PredictiveCheck(
         residuals.z,
