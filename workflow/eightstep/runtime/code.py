@@ -14,7 +14,7 @@ _IMPORTERS = ("import_module", "__import__")
 
 @cache
 def code_digest(module: str, root: Path = PACKAGE) -> str:
-    found, pending = set(), _files(module, root)
+    found, pending = set(), list(_files(module, root))
     while pending:
         if (file := pending.pop()) not in found:
             found.add(file)
@@ -25,11 +25,14 @@ def code_digest(module: str, root: Path = PACKAGE) -> str:
 _content = cache(file_digest)
 
 
+@cache
 def _files(module: str, root: Path) -> list[Path]:
     """The module's file and those of the packages round it. A name that is no module of ours has none of its own."""
     top, *parts = module.split(".")
-    paths = [root.joinpath(*parts[:count]) for count in range(len(parts) + 1)] if top == root.name else []
-    return [file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()]
+    if top != root.name:
+        return []
+    path, outer = root.joinpath(*parts), _files(module.rpartition(".")[0], root)
+    return outer + [file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()]
 
 
 @cache
