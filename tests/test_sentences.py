@@ -291,3 +291,14 @@ def test_nested_groups_are_named_as_they_are_adjusted_for(analyse, rng):
     table = sound(rng, 120, groups=10)
     answers = text_of(analyse(table, "y ~ arm + (1 | g/arm)").report(), "answers")
     assert "g (groups) and g:arm (groups)" in answers
+
+
+def test_a_long_tail_does_not_round_away_a_parameters_median(analyse, rng):
+    analysis = analyse(sound(rng, 40, "poisson"), model_of("negative_binomial"))
+    shape = analysis.summary().loc["shape"]
+    assert shape["mcse_mean"] > shape["q2.5"] / 10
+    row = re.search(
+        r"<tr>\s*<t[dh][^>]*>shape<.*?</tr>", analysis.report().partition("prior sensitivity</th>")[2], re.DOTALL
+    )
+    shown = [float(cell.replace(",", "")) for cell in text_of(row[0]).split()[1:6]]
+    assert shown == pytest.approx(list(shape[["mean", "sd", "q2.5", "q50", "q97.5"]]), rel=0.05)

@@ -17,6 +17,12 @@ def to_precision(value: float, error: float) -> str:
     return f"{round(value, decimals):z,.{max(decimals, 0)}f}".replace("-", "−")
 
 
+def error_within(value: float, error: float, low: float, median: float, high: float) -> float:
+    """How finely a number of a posterior is worth writing. A long tail must not round away the other end."""
+    short, long = sorted([median - low, high - median])
+    return min(error, short / 20, abs(value) / 100 if long > 2 * short else math.inf)
+
+
 def significant(value: float, digits: int = 3) -> str:
     """A value that has no Monte Carlo error; the digits before the point are all kept."""
     if math.isnan(value):

@@ -20,6 +20,7 @@ from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, evenly, stable_centre
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
+from eightstep.wording import error_within
 
 COLUMNS = [
     "name",
@@ -62,9 +63,8 @@ class Effect:
         return self.median if self.is_skewed or self.scale != "difference" else self.mean
 
     def error_of(self, value: float) -> float:
-        """How finely one of its numbers is worth writing. A long tail must not round away the other end."""
-        nearest_end = min(self.high - self.median, self.median - self.low)
-        error = min(2 * self.mcse, nearest_end / 20)
+        """How finely one of its numbers is worth writing."""
+        error = error_within(value, 2 * self.mcse, self.low, self.median, self.high)
         if self.scale == "difference" and self.is_skewed:
             return min(error, abs(value) / 100)
         if self.scale == "difference" or not 0 < self.low < self.high:

@@ -8,7 +8,7 @@ from eightstep.data.rows import Selection
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.sentences import estimate
 from eightstep.validation.comparison import CRITERIA
-from eightstep.wording import probability, significant, to_precision
+from eightstep.wording import error_within, probability, significant, to_precision
 
 
 def _fixed(value: float, decimals: int) -> str:
@@ -55,7 +55,11 @@ def parameters(own: ModelResults, results: Results) -> pd.DataFrame:
     units, rows = results.units.parameters(own.model), []
     for row in own.summary.to_dict("records"):
         name, error = row["parameter"], row["mcse_mean"]
-        values = [to_precision(row[column], 2 * error) for column in ("mean", "sd", "q2.5", "q50", "q97.5")]
+        quantiles = row["q2.5"], row["q50"], row["q97.5"]
+        values = [
+            to_precision(value, error_within(value, 2 * error, *quantiles))
+            for value in (row["mean"], row["sd"], *quantiles)
+        ]
         sensitivity = _fixed(own.sensitivity["prior"].get(name, math.nan), 2) if len(own.sensitivity) else "–"
         diagnostics = (
             significant(error, 1),
