@@ -195,3 +195,12 @@ def test_nested_groups_that_a_model_leaves_out_are_tested_and_counted_as_nested(
     assert "by_group" not in {finding.check for finding in analysis.findings("b")}
     described = analysis.job.result("describe_data").columns.set_index("column")[["read as", "in the rows used"]]
     assert list(described.loc["wafer"]) == ["groups within lot", "24 groups of 3 rows"]
+
+
+def test_a_coded_category_that_a_model_leaves_out_is_found(analyse, rng):
+    table = sound(rng).assign(site=np.arange(200) % 4 * 10)
+    table["y"] += 2 * (table["site"] == 10)
+    analysis = analyse(table, "y ~ x", "y ~ x + C(site)", sampler=QUICK)
+    assert analysis.warnings()["by_group"].advice == "Try `formula: y ~ x + C(site)`."
+    panel = shown(analysis, "by_group")
+    assert panel.x[panel.observed.argmax()] == 10

@@ -74,6 +74,7 @@ def check_omitted_groups(
     nested = {name for factors in groups for name in factors}.difference(*(other.predictors for other in others))
     plain = [str(name) for name, values in frame.items() if is_category(values) and name not in nested]
     terms: dict[tuple[str, ...], str] = {(name,): quoted(name) for name in plain}
+    terms |= {(name,): term for other in others for name, term in categories_of(other, frame).items()}
     terms |= {factors: f"(1 | {as_grouping(factors)})" for factors in groups}
     own = [*({name} for name in model.columns), *(set(group.written.factors) for group in model.groups)]
     codes = {
