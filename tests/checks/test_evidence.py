@@ -204,3 +204,9 @@ def test_a_coded_category_that_a_model_leaves_out_is_found(analyse, rng):
     assert analysis.warnings()["by_group"].advice == "Try `formula: y ~ x + C(site)`."
     panel = shown(analysis, "by_group")
     assert panel.x[panel.observed.argmax()] == 10
+
+
+def test_no_pass_is_claimed_for_a_group_with_one_row_in_each_level(analyse, rng):
+    table = sound(rng, 60, "poisson").assign(case=np.arange(60))
+    analysis = analyse(table, model_of("poisson"), model_of("poisson", "y ~ x + arm + (1 | case)"), sampler=QUICK)
+    assert "by_group" not in {finding.check for finding in analysis.findings()}

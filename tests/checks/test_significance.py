@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eightstep.checks.significance import spread_between_levels
+from eightstep.checks.significance import between_levels, spread_between_levels
 
 
 def spread_alarms(rng, sizes, sds):
@@ -20,3 +20,9 @@ def test_small_levels_with_their_own_means_do_not_pass_for_unequal_spread(rng, s
 
 def test_unequal_spread_is_found_among_small_levels(rng):
     assert spread_alarms(rng, np.full(40, 6), np.resize([1, 3], 40)) > 0.95
+
+
+def test_levels_that_explain_everything_do_not_pass_for_none():
+    codes = np.arange(40) % 4
+    assert between_levels(codes * 1.0, codes) == pytest.approx((0, 1))
+    assert between_levels(np.ones(40), codes) == (1, 0)

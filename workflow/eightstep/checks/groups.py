@@ -82,6 +82,8 @@ def check_omitted_groups(
         for factors in terms
         if not any(known.issuperset(factors) for known in own)
     }
+    # With one row in each level, there is nothing to set the levels' differences against.
+    codes = {factors: members for factors, members in codes.items() if np.bincount(members).max() > 1}
     found = flagged({factors: between_levels(signal, members) for factors, members in codes.items()}, 0.005)
 
     def panel(factors: tuple[str, ...]) -> Panel:

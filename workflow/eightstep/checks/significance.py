@@ -27,9 +27,9 @@ def score_test(response: Array, basis: Array, nuisance: Array) -> Test:
 
 
 def f_test(explained: float, total: float, used: int, left: int) -> Test:
-    if min(used, left) < 1 or total <= explained:
+    if min(used, left) < 1 or total < 1e-12:
         return 1.0, 0.0
-    noise = (total - explained) / left
+    noise = max(total - explained, 1e-12 * total) / left
     return float(fdtrc(used, left, explained / used / noise)), (explained - used * noise) / total
 
 
