@@ -5,23 +5,20 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtr
 
 from eightstep.arrays import Array
 from eightstep.checks import panels
 from eightstep.checks.advice import as_grouping, with_slope, with_term
-from eightstep.checks.evidence import Numbers, Panel
+from eightstep.checks.evidence import Panel
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.levels import categories_of, codes_of, levels_of
-from eightstep.checks.significance import FALSE_ALARM_RATE, between_levels, f_test, flagged
+from eightstep.checks.significance import between_levels, f_test, flagged
 from eightstep.data.categories import is_category
 from eightstep.data.syntax import quoted
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.model.terms.group import group_labels
 from eightstep.wording import joined
-
-FEWEST_SETS = 10
 
 
 def check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> list[Finding]:
@@ -104,37 +101,3 @@ def check_omitted_groups(
         ),
     )
     return [finding] if codes else []
-
-
-def check_matched_sets(model: Model, frame: pd.DataFrame, rows: Rows, risks: Array) -> list[Finding]:
-    """Group effects can only add to how the groups' numbers of events vary. Less than chance is the design's doing."""
-    sets = {name: pd.factorize(frame[name])[0] for name in categories_of(model, frame)}
-    sets |= {group.label: rows.members[group.name] for group in model.groups}
-    by_chance, found = risks @ (1 - risks), {}
-    for name, codes in sets.items():
-        sizes, events = np.bincount(codes), np.bincount(codes, rows.y)
-        if FEWEST_SETS <= len(sizes) < len(rows) and by_chance >= 1:
-            # A design fixes either the number of cases in a set, or their share.
-            squares = min(np.sum((events - fixed) ** 2) for fixed in (events.mean(), sizes * rows.y.mean()))
-            each, freedom = by_chance / len(sizes), len(sizes) - 1
-            p = chdtr(freedom, (squares + 0.5) / each)  # The half allows for whole numbers.
-            found[name] = squares / freedom / each, p, len(sizes)
-    matched = [name for name, (ratio, p, _) in found.items() if ratio < 0.5 and p < FALSE_ALARM_RATE / len(found)]
-    finding = verdict(
-        7,
-        "matched_sets",
-        bool(matched),
-        f"The numbers of events by {joined(found)} show no sign of being fixed by the design.",
-        f"The number or share of events is nearly the same in every {joined(matched)}, as in a matched case-control "
-        "study. The model takes the rows for independent, so its odds ratios may be far off, and its risks are not "
-        "those of any population.",
-        "If cases were matched to controls, do not report these effects. They need conditional logistic regression, "
-        "which no built-in family gives.",
-        Numbers.of(
-            "matched_sets",
-            "The variance in the sets' numbers of events, as a multiple of what independent rows would give.",
-            ["sets", "how many", "variance"],
-            [(name, found[name][2], f"{found[name][0]:.2f}") for name in matched],
-        ),
-    )
-    return [finding] if found else []

@@ -1,10 +1,12 @@
 """The report, and the verdict that ends a run."""
 
 import platform
+from dataclasses import replace
 from importlib import metadata
 
 from eightstep import __version__
 from eightstep.checks.findings import as_records, flagged_rows
+from eightstep.checks.matching import with_matched_sets
 from eightstep.errors import UserError
 from eightstep.figures.canvas import model_colour
 from eightstep.report.render import render_report
@@ -53,6 +55,15 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
     )
 
 
+def _candidates(job: Job, comparison: CheckedComparison) -> dict[str, ModelResults]:
+    models = {name: _model_results(own, comparison) for name, own in job.models.items()}
+    of_all = [finding for own in models.values() for finding in own.findings]
+    return {
+        name: own if own.failed else replace(own, findings=with_matched_sets(own.model, own.findings, of_all))
+        for name, own in models.items()
+    }
+
+
 def write_report(job: Job) -> list[str]:
     """Returns the models whose fits failed."""
     provenance, reading = job.read("provenance"), job.read("reading")
@@ -66,7 +77,7 @@ def write_report(job: Job) -> list[str]:
         reading.shared_rows,
         description.columns.loc[:, (description.columns != "").any()],
         description.findings,
-        {name: _model_results(own, comparison) for name, own in job.models.items()},
+        _candidates(job, comparison),
         comparison,
         [picture.inside(job.root) for album in albums for picture in album],
         versions | {name: metadata.version(name) for name in ("matplotlib", "snakemake")},

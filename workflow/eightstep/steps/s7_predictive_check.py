@@ -11,7 +11,7 @@ from eightstep.checks.binary import Classification, check_calibration, paired_au
 from eightstep.checks.dispersion import check_dispersion
 from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
-from eightstep.checks.groups import check_matched_sets
+from eightstep.checks.matching import check_matched_sets
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
 from eightstep.checks.residuals import PERSON_TIME, Residuals, check_distribution, is_person_time

@@ -1,5 +1,6 @@
 """Sets whose numbers of events the design fixed."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from eightstep.checks.groups import check_matched_sets
+from eightstep.checks.matching import check_matched_sets
 from tables import model_of
 
 
@@ -38,3 +39,15 @@ def test_independent_rows_rarely_pass_for_matched_ones(analyse, rng, sets, size,
 
     assert warns(job.rows.y)
     assert np.mean([warns(y) for y in rng.binomial(1, risks, (2000, len(risks)))]) < 0.009
+
+
+@pytest.mark.slow
+def test_the_warning_reaches_a_candidate_that_leaves_the_sets_out(analyse, rng):
+    models = [model_of("bernoulli", formula) for formula in ("y ~ x", "y ~ x + (1 | g)")]
+    analysis = analyse(matched(rng, [3] * 40), *models)
+    assert "as in a matched" in analysis.report().partition('<section id="paper">')[2].partition("</section>")[0]
+    found = json.loads((analysis.results / "findings.json").read_text())
+    assert [(own["model"], own["status"]) for own in found if own["check"] == "matched_sets"] == [
+        ("a", "warn"),
+        ("b", "warn"),
+    ]
