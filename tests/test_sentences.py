@@ -302,3 +302,17 @@ def test_a_long_tail_does_not_round_away_a_parameters_median(analyse, rng):
     )
     shown = [float(cell.replace(",", "")) for cell in text_of(row[0]).split()[1:6]]
     assert shown == pytest.approx(list(shape[["mean", "sd", "q2.5", "q50", "q97.5"]]), rel=0.05)
+
+
+def test_waic_is_not_tabulated_where_it_fails_to_approximate_loo(analyse, rng):
+    table = sound(rng, 100).assign(case=np.arange(100), y=rng.poisson(np.exp(rng.normal(2, 1, 100))))
+    analysis = analyse(table, model_of("negative_binomial", "y ~ x"), model_of("poisson", "y ~ x + (1 | case)"))
+    text = text_of(analysis.report())
+    assert "misses it by 4 or more for b." in text
+    assert "WAIC, for" not in text
+    assert analysis.comparison("waic").at["b", "elpd"] > analysis.comparison().at["b", "elpd"] + 20
+
+
+def test_waic_is_tabulated_where_it_agrees_with_loo(analyse, rng):
+    text = text_of(analyse(sound(rng), "y ~ x", "y ~ x + arm").report())
+    assert ("WAIC, for a new case" in text, "WAIC is only" in text) == (True, False)

@@ -97,6 +97,8 @@ def criteria(results: Results) -> dict[str, pd.DataFrame]:
     """By the criterion's name, with the one that ranks first."""
     comparison, tables = results.comparison, {}
     for criterion in dict.fromkeys([comparison.criterion, *comparison.table["criterion"]]):
+        if criterion == "waic" and comparison.failed_waic:
+            continue
         table = comparison.table[comparison.table["criterion"] == criterion]
         shown = table[["model"]].copy()
         for column in ("elpd_diff", "se_diff", "elpd", "se_elpd", "p", "se_p", "ic", "se_ic"):

@@ -62,6 +62,13 @@ def rows_compared(results: Results) -> str:
     )
 
 
+def without_waic(results: Results) -> str:
+    failed = joined(results.comparison.failed_waic)
+    return f"WAIC is only in comparison.csv: it approximates LOO, and misses it by 4 or more for {failed}." * bool(
+        failed
+    )
+
+
 def predicted_unit(results: Results, only: ModelResults | None = None) -> str:
     """What the ranking criterion predicts."""
     if results.comparison.criterion == "kfold" and results.config.compare.group:

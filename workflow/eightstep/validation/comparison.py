@@ -139,5 +139,11 @@ class Comparison:
     k_limit: float
 
     @property
+    def failed_waic(self) -> list[str]:
+        """WAIC approximates LOO. These are the models for which it misses by enough to name a wrong winner."""
+        loo, waic = (self.table[self.table["criterion"] == own].set_index("model")["elpd"] for own in ("loo", "waic"))
+        return [name for name in loo.index if abs(waic[name] - loo[name]) >= SMALLEST_DIFFERENCE]
+
+    @property
     def ranking(self) -> pd.DataFrame:
         return self.table[self.table["criterion"] == self.criterion]
