@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from eightstep.checks.prior_predictive import Statistic
+from eightstep.checks.prior_predictive import Statistic, check_prior_predictive
 from eightstep.checks.replicates import check_replicates
 from eightstep.validation.comparison import compare, standings
 from eightstep.wording import to_precision
@@ -316,3 +316,11 @@ def test_waic_is_not_tabulated_where_it_fails_to_approximate_loo(analyse, rng):
 def test_waic_is_tabulated_where_it_agrees_with_loo(analyse, rng):
     text = text_of(analyse(sound(rng), "y ~ x", "y ~ x + arm").report())
     assert ("WAIC, for a new case" in text, "WAIC is only" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("observed", "cause"), [(5, "favour very large outcomes"), (5000, "extreme values of the outcome")]
+)
+def test_default_priors_that_overshoot_do_not_blame_the_data(analyse, rng, observed, cause):
+    model = analyse(sound(rng, family="poisson"), model_of("poisson")).job.model
+    assert cause in check_prior_predictive(model, {"mean": Statistic(observed, np.linspace(100, 1000, 1000))}).advice

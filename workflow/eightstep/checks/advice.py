@@ -36,7 +36,7 @@ def other_family(model: Model, fault: str, y: Array) -> str:
         logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]
         return _try(f"family: {remedy.name}", *(logged if model.family.logs_outcome and remedy.scale else []))
     if model.discrete:
-        return "Add the predictors or group terms that explain the extra variation."
+        return "Look for a missing predictor or group term."
     return "Transform the outcome in `data.derive`, or look for a missing predictor."
 
 
@@ -48,12 +48,17 @@ def for_underdispersion(model: Model) -> str:
     return "If the count has an upper limit, try `family: binomial` with `trials`."
 
 
-def for_missed_data(model: Model) -> str:
+def for_missed_data(model: Model, overshoot: bool) -> str:
     """When simulations from the priors miss the data, which priors that are too wide can do too."""
     if not model.formula:
         return "Check the priors' units and widths in the Stan program."
     written = [prior for prior in model.priors if prior.key]
     wide = dict.fromkeys(f"`{prior.key}`" for prior in written if prior.is_wide)
+    if not written and overshoot and model.is_curved:
+        return (
+            "On this model's scale, the default priors together favour very large outcomes. "
+            "If step 6 finds the answers sensitive to them, write narrower ones."
+        )
     if not written:
         return "These are the default priors, so look for extreme values of the outcome, or try another family."
     if wide and model.is_curved:

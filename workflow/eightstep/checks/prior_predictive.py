@@ -39,10 +39,11 @@ def prior_statistics(model: Model, rows: Rows, draws: Draws, rng: np.random.Gene
 
 def check_prior_predictive(model: Model, statistics: dict[str, Statistic]) -> Finding:
     """Priors may reach well beyond the data. They are at fault only where the data lie beyond them."""
-    missed = []
+    missed, overshoot = [], True
     for name, statistic in statistics.items():
         low, high = np.quantile(statistic.simulated, [0.002, 0.998])
         if (statistic.observed < low and name != "maximum") or (statistic.observed > high and name != "minimum"):
+            overshoot &= bool(statistic.observed < low)
             missed.append(
                 f"{name} ({significant(statistic.observed)}, against {significant(low)} to {significant(high)})"
             )
@@ -52,6 +53,6 @@ def check_prior_predictive(model: Model, statistics: dict[str, Statistic]) -> Fi
         bool(missed),
         f"Data simulated from the priors reach the observed {joined(statistics)}.",
         f"Data simulated from the priors almost never reach the observed {joined(missed)}.",
-        for_missed_data(model),
+        for_missed_data(model, overshoot),
         Shown("statistics", 3),
     )
