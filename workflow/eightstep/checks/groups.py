@@ -49,13 +49,13 @@ def check_slopes(model: Model, frame: pd.DataFrame, rows: Rows, z: Array) -> lis
                 tests[key] = f_test(explained, within @ within, used - common, left)
     found = flagged(tests, 0.01)
     word = "effect" if any(name in categories for name, _ in found) else "slope"
-    differing = joined(f"{name} differs from one {as_grouping(group)} to the next" for name, group in found)
+    differing = (f"The {word} of {name} differs from one {as_grouping(group)} to the next." for name, group in found)
     finding = verdict(
         7,
         "group_slopes",
         bool(found),
         f"The groups show no clear slopes of their own for {joined(dict.fromkeys(name for name, _ in tests), 6)}.",
-        f"The {word} of {differing}. The model assumes one {word} for all, so its intervals are too narrow.",
+        f"{' '.join(differing)} The model assumes one {word} for all, so its intervals are too narrow.",
         next((with_slope(model, categories.get(name, quoted(name)), group) for name, group in found), ""),
         panels.plot("group_slopes", f"The {word} that is left within each group.", (pictured[key]() for key in found)),
     )

@@ -65,7 +65,7 @@ def by_level(along: str, quantity: str, levels: list[Any], found: Array, errors:
     ranks = np.arange(1, len(levels) + 1)[evenly(len(levels), MOST_POINTS)]
     scores, (low, middle, high) = np.sort((found - expected) / errors)[ranks - 1], _order_statistics(ranks, len(levels))
     title = f"{np.sqrt(np.mean(((found - expected) / errors) ** 2)):.1f} times the spread of chance"
-    quantity = f"{quantity.removesuffix(' (sds)')}, in standard errors"
+    quantity = f"{quantity.removesuffix(' (sds)')}, in SEs"
     return Panel(f"{along}, by rank", quantity, ranks, scores, middle, low, high, title)
 
 

@@ -110,7 +110,8 @@ class Sheet:
             axes.yaxis.set_visible(False)
             axes.spines["left"].set_visible(False)
         else:
-            axes.set_ylabel(textwrap.fill(shortened(y, int(self.height * 24)), int(self.height * 14)))
+            label = shortened(y, int(self.height * 24))
+            axes.set_ylabel(textwrap.fill(label, int(self.height * 14), max_lines=2, placeholder="…"))
             axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         return axes
 
