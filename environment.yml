@@ -2,17 +2,17 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.13.16
+  - python=3.14.8
   - cmdstan=2.39.0
   - pip
   - pip:
       # Those of pyproject.toml, the test tools, and all that they need.
       - annotated-types==0.9.0
       - argparse-dataclass==2.0.0
-      - arviz==1.3.0
-      - arviz-base==1.3.1
-      - arviz-plots==1.3.2
-      - arviz-stats==1.3.3
+      - arviz==1.4.0
+      - arviz-base==1.4.0
+      - arviz-plots==1.4.0
+      - arviz-stats==1.4.0
       - ast-serialize==0.13.1
       - attrs==26.2.0
       - beautifulsoup4==4.15.0
@@ -31,11 +31,11 @@ dependencies:
       - dpath==2.2.0
       - et-xmlfile==2.0.0
       - execnet==2.1.2
-      - fastjsonschema==2.22.3
+      - fastjsonschema==2.23.0
       - filelock==4.7.0
       - fonttools==4.69.1
       - gitdb==4.0.12
-      - gitpython==3.2.1
+      - gitpython==3.3.3
       - greenlet==3.5.6
       - h5netcdf==1.9.0
       - h5py==3.16.0
@@ -63,13 +63,13 @@ dependencies:
       - packaging==25.0
       - pandas==3.1.2
       - pathspec==1.1.1
-      - pillow==13.0.0
+      - pillow==13.1.0
       - platformdirs==4.16.0
       - playwright==1.66.1
       - pluggy==1.7.0
       - psutil==7.2.2
       - pulp==3.3.2
-      - py-rattler==0.30.0
+      - py-rattler==0.30.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pydantic-core==2.50.5
@@ -102,7 +102,7 @@ dependencies:
       - snakemake-interface-scheduler-plugins==2.0.2
       - snakemake-interface-storage-plugins==4.4.1
       - sortedcontainers==2.4.0
-      - soupsieve==4.1.6
+      - soupsieve==4.2
       - sqlalchemy==2.0.59
       - sqlmodel==0.0.37
       - stanio==0.5.1
@@ -122,4 +122,4 @@ dependencies:
       - wrapt==2.5.2
       - xarray==2026.12.0
       - xarray-einstats==0.11.0
-      - yte==1.9.4
+      - yte==1.9.5

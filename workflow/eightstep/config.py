@@ -76,7 +76,7 @@ class Priors(Section):
     def get(self, key: str) -> str | None:
         return getattr(self, key) if key in type(self).model_fields else (self.model_extra or {}).get(key)
 
-    def overridden_by(self, other: "Priors") -> "Priors":
+    def overridden_by(self, other: Priors) -> Priors:
         changes = other.model_dump(exclude_unset=True) | {"terms": self.terms | other.terms}
         return self.model_copy(update=changes)
 
@@ -109,7 +109,7 @@ class Candidate(Section):
             raise ValueError(f"'{min(ignored)}' has no effect on a Stan program of your own")
         return self
 
-    def with_priors(self, changes: Priors) -> "Candidate":
+    def with_priors(self, changes: Priors) -> Candidate:
         return self.model_copy(update={"priors": self.priors.overridden_by(changes)})
 
 

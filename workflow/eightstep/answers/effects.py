@@ -71,7 +71,7 @@ class Effect:
             return error
         return min(max(error, value * np.log(self.high / self.low) / 1000), value / 100)
 
-    def shift_to(self, other: "Effect") -> float:
+    def shift_to(self, other: Effect) -> float:
         """In this one's posterior sds, taken from its 95% interval. Ratios are compared by their logs."""
         values = np.array([self.estimate, other.estimate, self.low, self.high])
         before, after, low, high = values if self.scale == "difference" else np.log(values)

@@ -25,7 +25,7 @@ class Question:
     is_contrast: bool = False
     stand_ins: Mapping[tuple[str, Any], str] = field(default_factory=dict, compare=False)
     """For those of its values that may not be shown."""
-    context: "Context" = field(default_factory=lambda: Context(), compare=False)
+    context: Context = field(default_factory=lambda: Context(), compare=False)
 
     def ends(self, values: Any) -> tuple[Any, Any]:
         """The predictor in the two scenarios, given its values in the rows."""

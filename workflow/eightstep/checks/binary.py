@@ -32,7 +32,7 @@ class Classification:
         return f"{self.auc:.2f}" if self.auc >= 0.505 else "no better than chance"
 
     @classmethod
-    def of(cls, y: Array, probability: Array, fitted: Array, auc: float) -> "Classification":
+    def of(cls, y: Array, probability: Array, fitted: Array, auc: float) -> Classification:
         """Leaving a row out moves its probability away from its own outcome, so the bins follow `fitted`."""
         table, events = pd.DataFrame({"y": y, "probability": probability}), y.sum()
         count = int(np.clip(min(events, len(y) - events) // 10, 2, 10))

@@ -24,7 +24,7 @@ class Numbers:
     table: pd.DataFrame
 
     @classmethod
-    def of(cls, name: str, caption: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "Numbers":
+    def of(cls, name: str, caption: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Numbers:
         cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
         return cls(name, caption, pd.DataFrame(cells, columns=list(columns)))
 

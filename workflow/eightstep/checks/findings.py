@@ -39,7 +39,7 @@ class Finding:
         notes = [f"row {row} ({note})" for row, note in self.rows.head(5).items()]
         return f"{self.message} See {joined([*notes, *[f'{len(self.rows) - 5:,} more'] * (len(self.rows) > 5)])}."
 
-    def numbered(self, row_numbers: pd.Index) -> "Finding":
+    def numbered(self, row_numbers: pd.Index) -> Finding:
         return self if self.rows is None else replace(self, rows=self.rows.set_axis(row_numbers[self.rows.index]))
 
 

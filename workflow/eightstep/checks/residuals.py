@@ -52,7 +52,7 @@ class Residuals:
     """Importance sampling failed for many rows. Those keep part of their own prediction, and look too well fitted."""
 
     @classmethod
-    def of(cls, scores: Scores, model: Model, y: Array, rng: np.random.Generator) -> "Residuals":
+    def of(cls, scores: Scores, model: Model, y: Array, rng: np.random.Generator) -> Residuals:
         pit = scores.pit_low + rng.random(len(scores.elpd)) * (scores.pit_high - scores.pit_low)
         are_too_small = scores.unreliable > 0.1 * len(y)
         if is_person_time(model, y):

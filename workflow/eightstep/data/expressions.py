@@ -56,10 +56,10 @@ class Scope:
     """Also under %in%. This finds the rows that a filter loses only for want of a value."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, learned: dict[str, Any]) -> "Scope":
+    def of(cls, frame: pd.DataFrame, learned: dict[str, Any]) -> Scope:
         return cls(frame.__getitem__, frame.index, learned)
 
-    def only(self, rows: pd.Series) -> "Scope":
+    def only(self, rows: pd.Series) -> Scope:
         return replace(self, active=rows.fillna(False).astype(bool) & self.active)
 
 

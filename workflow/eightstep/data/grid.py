@@ -44,7 +44,7 @@ class Grid:
     def is_stored_number(self, cells: pd.Series) -> pd.Series:
         return pd.Series(cells.index.isin(self.stored_numbers.get(str(cells.name), [])), cells.index)
 
-    def keep(self, rows: pd.Series) -> "Grid":
+    def keep(self, rows: pd.Series) -> Grid:
         return replace(self, cells=self.cells[rows], left_out=self.cells[~rows])
 
 
@@ -76,7 +76,7 @@ def check_row_count(count: int) -> None:
 def frame_of_rows(rows: Iterable[Sequence[str]]) -> pd.DataFrame:
     """Rows of any lengths as Arrow text, a batch at a time so that no big table lives as Python strings."""
     frames: list[pd.DataFrame] = []
-    for batch in batched(rows, 5_000):
+    for batch in batched(rows, 5_000, strict=False):
         check_row_count(len(frames) * 5_000 + len(batch))
         columns = [pa.array(cells, pa.large_string()) for cells in zip_longest(*batch, fillvalue="")]
         frames.append(

@@ -43,7 +43,7 @@ class Lineage:
     steps: dict[str, Step]
 
     @classmethod
-    def of(cls, table: Table, names: Iterable[str]) -> tuple["Lineage", pd.DataFrame]:
+    def of(cls, table: Table, names: Iterable[str]) -> tuple[Lineage, pd.DataFrame]:
         """The lineage of these columns, and a frame of them with all that they are made from."""
         order, steps = list(table.settings.derive), {}
         columns = {name: table.column(name) for name in names}

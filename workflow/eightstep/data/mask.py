@@ -31,7 +31,7 @@ class Mask:
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For the columns behind predictors, a stand-in for each hidden label."""
 
-    def within(self, names: Collection[str]) -> "Mask":
+    def within(self, names: Collection[str]) -> Mask:
         """For work on these columns alone."""
         labels = {name: own for name, own in self.labels.items() if name in names}
         rare = frozenset(pair for pair in self.rare if any(name in names for name in pair[0].columns))

@@ -19,7 +19,7 @@ class Sources:
     tests: list[Node]
 
     @classmethod
-    def of(cls, table: Table, names: Collection[str], expressions: Collection[Node] = ()) -> "Sources":
+    def of(cls, table: Table, names: Collection[str], expressions: Collection[Node] = ()) -> Sources:
         nodes = [*expressions, *(parse(name) for name in names if name not in table.names and is_date_call(name))]
         needed = dict.fromkeys([*names, *(column for node in nodes for column in node.columns)])
         for name in reversed(table.settings.derive):  # Each sees only those above it.

@@ -31,11 +31,11 @@ class Node:
 
     kind: str
     value: str = ""
-    parts: tuple["Node", ...] = ()
+    parts: tuple[Node, ...] = ()
     stand_in: str = ""
     """Printed in place of a value that may not be shown."""
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for part in self.parts:
             yield from part.walk()
@@ -57,14 +57,14 @@ class Node:
         return self.kind in ("number", "text")
 
     @property
-    def unmasked(self) -> "Node":
+    def unmasked(self) -> Node:
         return Node(self.kind, self.value, tuple(part.unmasked for part in self.parts))
 
     def is_infix(self, *symbols: str) -> bool:
         return self.kind == "infix" and self.value in symbols
 
     @property
-    def options(self) -> tuple["Node", ...]:
+    def options(self) -> tuple[Node, ...]:
         """The values on the right of %in%."""
         return self.parts[1].parts if self.parts[1].kind == "list" and self.parts[1].parts else self.parts[1:]
 

@@ -53,7 +53,7 @@ class Table:
     def _from_file(self, name: str) -> pd.Series:
         return read_column(self.grid, name, self.settings, name in self.labels_only)
 
-    def filtered(self) -> "Table":
+    def filtered(self) -> Table:
         """Columns are read anew from the kept rows, so that a fault in a row left out does no harm."""
         if not self.settings.where:
             return self

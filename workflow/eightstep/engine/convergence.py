@@ -69,7 +69,7 @@ class Convergence:
     draws: int
 
     @classmethod
-    def of(cls, summary: pd.DataFrame, statistics: Mapping[str, Array], max_treedepth: int) -> "Convergence":
+    def of(cls, summary: pd.DataFrame, statistics: Mapping[str, Array], max_treedepth: int) -> Convergence:
         # Constants, such as a correlation matrix's diagonal, say nothing; if all is constant, nothing moved.
         table = summary[summary["sd"] != 0] if (summary["sd"] != 0).any() else summary.assign(r_hat=np.inf)
         table = table.set_index("parameter")

@@ -52,7 +52,7 @@ class Coordinates:
     """How many effects, from the end, are not sampled. For those the parabola must be exact."""
 
     @classmethod
-    def plain(cls, problem: Problem) -> "Coordinates":
+    def plain(cls, problem: Problem) -> Coordinates:
         """Only the outcome's units are taken out, and groups are non-centred."""
         groups, width, count = problem.model.groups, len(problem.origin), problem.group_matrix.shape[1]
         scales = np.ones(width)

@@ -43,7 +43,7 @@ class Problem:
     """Further rows, in which y and mu are 0."""
 
     @classmethod
-    def of(cls, model: Model, rows: Rows) -> "Problem":
+    def of(cls, model: Model, rows: Rows) -> Problem:
         y, offset, fixed = model.response.modelled(rows), model.offset(rows), model.coefficients[0]
         typical = np.nan_to_num(model.family.typical(y, offset, rows.trials), posinf=0, neginf=0)
         origin = fixed.centring.constant * typical

@@ -40,7 +40,7 @@ class Program:
     """A user's has this in place of a file."""
 
     @classmethod
-    def of_file(cls, file: str) -> "Program":
+    def of_file(cls, file: str) -> Program:
         return cls(Path(file).stem, digest(file_digest(STAN / file), folder_digest(STAN, "shared/*")), file)
 
     @property

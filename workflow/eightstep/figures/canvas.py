@@ -63,7 +63,7 @@ class Picture:
         _, folder, *model, _ = self.file.split("/")
         return int(folder.partition("_")[0]), "".join(model)
 
-    def inside(self, root: Path) -> "Picture":
+    def inside(self, root: Path) -> Picture:
         return replace(self, root=root)
 
 
@@ -76,7 +76,7 @@ class Album:
     colour: str = GREY
     pictures: list[Picture] = field(default_factory=list)
 
-    def add(self, name: str, sheet: "Sheet", caption: str, alt: str) -> None:
+    def add(self, name: str, sheet: Sheet, caption: str, alt: str) -> None:
         file = f"figures/{self.folder}/{name}.png"
         with replacing(self.path_of(file)) as partial:
             sheet.image().save(partial, "png", dpi=(_DPI, _DPI), compress_level=4)

@@ -21,7 +21,7 @@ class Polynomial:
     weights: Array
 
     @classmethod
-    def learn(cls, x: Array, people: Array | None = None, degree: int = 1) -> "Polynomial":
+    def learn(cls, x: Array, people: Array | None = None, degree: int = 1) -> Polynomial:
         _need_distinct(x, degree)
         triangle = np.linalg.qr(np.vander((x - x.mean()) / x.std(), degree + 1, increasing=True), mode="r")
         return cls(x.mean(), x.std(), (np.linalg.inv(triangle) * np.sign(np.diag(triangle)))[:, 1:])
@@ -39,7 +39,7 @@ class Spline:
     high: float
 
     @classmethod
-    def b_spline(cls, x: Array, people: Array | None = None, df: int = 0, degree: int = 3) -> "Spline":
+    def b_spline(cls, x: Array, people: Array | None = None, df: int = 0, degree: int = 3) -> Spline:
         df = df or degree
         if df < degree:
             raise UserError(f"df must be at least the degree, {degree}")
@@ -48,7 +48,7 @@ class Spline:
         return cls(BSpline(knots, np.eye(df + 1), degree), x.min(), x.max())
 
     @classmethod
-    def natural(cls, x: Array, people: Array | None = None, df: int = 4) -> "Spline":
+    def natural(cls, x: Array, people: Array | None = None, df: int = 4) -> Spline:
         _need_distinct(x, df)
         return cls(CubicSpline(_knots(x, people, df + 1), np.eye(df + 1), bc_type="natural"), x.min(), x.max())
 

@@ -33,7 +33,7 @@ class Centring:
     """
 
     @classmethod
-    def learn(cls, design: Design, matrix: Array, people: Array, lineage: Lineage, by_cell: bool) -> "Centring":
+    def learn(cls, design: Design, matrix: Array, people: Array, lineage: Lineage, by_cell: bool) -> Centring:
         """`by_cell` gives a rare level the prior of a common one. An sd near 0 would allow it absurd ratios."""
         width = matrix.shape[1]
         anchor = next((term for term in design.terms if _is_constant(term, design)), None)

@@ -50,7 +50,7 @@ class Design:
         people: Array | None = None,
         mask: Mask = NOTHING_HIDDEN,
         reserved: Collection[str] = (),
-    ) -> "Design":
+    ) -> Design:
         """`reserved` names the family's own parameters."""
         taken = _RESERVED.union(reserved)
         scope = replace(Scope.of(frame, {}), people=people)

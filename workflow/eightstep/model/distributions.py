@@ -59,12 +59,12 @@ class Distribution:
         """Standard normal, for values that follow it."""
         return -ndtri(np.clip(self._call("sf", values) / self.mass, 1e-15, 1 - 1e-15))
 
-    def is_near(self, other: "Distribution") -> bool:
+    def is_near(self, other: Distribution) -> bool:
         """Equal to the digits that are printed."""
         return self.kind == other.kind and np.allclose(self.arguments, other.arguments, rtol=0.005, atol=0)
 
     @property
-    def general(self) -> "Distribution":
+    def general(self) -> Distribution:
         """The same distribution as a case of a wider kind, if it is one."""
         wider = {"cauchy": "student_t", "exponential": "gamma"}.get(self.kind)
         return Distribution(wider, (1.0, *self.arguments), self.lower) if wider else self

@@ -65,7 +65,7 @@ class Values:
         """mu on its link's scale, from which most densities are quicker and more exact."""
         return self.linear[MU]
 
-    def moved(self, name: str, by: Any) -> "Values":
+    def moved(self, name: str, by: Any) -> Values:
         """Along the parameter's link's scale."""
         start = self.linear[name] if name in self.linear else self.links[name].forward(self.plain[name])
         return replace(self, linear={**self.linear, name: start + by})

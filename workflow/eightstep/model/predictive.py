@@ -23,7 +23,7 @@ class Predictive:
     def modelled(self) -> Array:
         return self.log_scale.forward(self.y) if self.log_scale else self.y
 
-    def moved(self, by: Array) -> "Predictive":
+    def moved(self, by: Array) -> Predictive:
         """With this added to eta."""
         return replace(self, at=self.at.moved(MU, by))
 

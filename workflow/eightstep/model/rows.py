@@ -28,7 +28,7 @@ class Rows:
     """By group term, each row's group; -1 for one that the fit has not seen."""
 
     @classmethod
-    def of_outcome(cls, y: Array, trials: Array | None = None) -> "Rows":
+    def of_outcome(cls, y: Array, trials: Array | None = None) -> Rows:
         return cls(np.arange(len(y)), y, {"trials": np.ones(len(y)) if trials is None else trials})
 
     @property
@@ -42,14 +42,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, index: Index) -> "Rows":
+    def __getitem__(self, index: Index) -> Rows:
         parts = (_taken(arrays, index) for arrays in (self.known, self.designs, self.members))
         return Rows(self.position[index], self.y[index], *parts)
 
-    def in_new_groups(self) -> "Rows":
+    def in_new_groups(self) -> Rows:
         return replace(self, members=dict.fromkeys(self.members, np.full(len(self), -1)))
 
-    def as_seen_in(self, fitted: Array) -> "Rows":
+    def as_seen_in(self, fitted: Array) -> Rows:
         """With every group that has none of the fitted rows as a new one."""
         members = {name: np.where(np.isin(own, own[fitted]), own, -1) for name, own in self.members.items()}
         return replace(self, members=members)
@@ -67,13 +67,13 @@ class Draws:
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
 
-    def __or__(self, changes: Mapping[str, Array]) -> "Draws":
+    def __or__(self, changes: Mapping[str, Array]) -> Draws:
         return Draws({**self.arrays, **changes})
 
-    def take(self, index: Index) -> "Draws":
+    def take(self, index: Index) -> Draws:
         return Draws(_taken(self.arrays, (..., index)))
 
-    def thinned(self, most: int) -> "Draws":
+    def thinned(self, most: int) -> Draws:
         return self.take(evenly(len(self), most))
 
 

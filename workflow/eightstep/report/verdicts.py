@@ -13,7 +13,7 @@ class Concern:
 
     finding: Finding
     models: list[str]
-    alike: list["Concern"] = field(default_factory=list)
+    alike: list[Concern] = field(default_factory=list)
     """The same fault in other models, each with its own numbers and advice."""
 
     @property

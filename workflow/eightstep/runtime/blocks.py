@@ -21,5 +21,5 @@ def in_blocks[T](work: Callable[[slice], T], length: int, width: int, threads: i
     step = max(1, BLOCK_CELLS // width)
     blocks = [slice(start, min(start + step, length)) for start in range(0, length, step)]
     with ThreadPoolExecutor(threads) as pool:
-        batches = each(list(batched(blocks, 64)), "block")
+        batches = each(list(batched(blocks, 64, strict=False)), "block")
         return [result for batch in batches for result in pool.map(work, batch)]

@@ -53,7 +53,7 @@ class Entry:
     content: str = ""
     """A digest. Logs and records have none."""
 
-    def holding(self, path: Path) -> "Entry":
+    def holding(self, path: Path) -> Entry:
         return replace(self, size=path.stat().st_size, content=file_digest(path))
 
     @property
@@ -83,7 +83,7 @@ def _parsed(listing_name: str, content: bytes) -> Entry | None:
     try:
         entry = Entry(**json.loads(content))
         path = PurePosixPath(entry.file)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
     is_inside = str(path) == entry.file and not path.is_absolute() and ".." not in path.parts
     return entry if is_inside and listing_name == _listing_name(entry.file) else None

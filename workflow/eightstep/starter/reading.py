@@ -27,7 +27,7 @@ class Reading:
     faults: dict[str, str]
     groupings: list[Grouping]
 
-    def keeping(self, rows: pd.Series, where: str) -> "Reading":
+    def keeping(self, rows: pd.Series, where: str) -> Reading:
         grid = self.table.grid.keep(rows.reindex(self.table.grid.cells.index, fill_value=False))
         table = Table(grid, self.table.settings.model_copy(update={"where": where}), self.table.labels_only)
         return Reading(table, _kept(self.frame, rows), self.missing, self.faults, groupings(table))

@@ -40,11 +40,11 @@ class Prepared:
     kept: Array
     """Which of the table's rows it is fitted to."""
     asked: Asked
-    for_comparison: "Prepared | None" = None
+    for_comparison: Prepared | None = None
     """On the rows that all candidates share, and with the questions that all are asked, where either differs."""
 
     @property
-    def compared(self) -> "Prepared":
+    def compared(self) -> Prepared:
         return self.for_comparison or self
 
     @property
@@ -97,7 +97,7 @@ class Needs:
     program: tuple[str, Signature] | None
 
     @classmethod
-    def of(cls, candidate: Candidate, config: Config, base: Path, table: Table, outcome: str) -> "Needs":
+    def of(cls, candidate: Candidate, config: Config, base: Path, table: Table, outcome: str) -> Needs:
         columns, program = [outcome, *formula_columns(candidate)], None
         if candidate.stan:
             with located(candidate.stan):

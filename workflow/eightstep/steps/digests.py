@@ -18,7 +18,7 @@ def _of_bytes(values: np.ndarray[Any, Any]) -> str:
     return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
 
 
-def _of_values(values: "pd.Series | pd.Index") -> list[object]:
+def _of_values(values: pd.Series | pd.Index) -> list[object]:
     """Of the values and the order of levels, not of how a file spelt them."""
     hashed = pd.util.hash_pandas_object(values, index=False).to_numpy()
     return [values.name, values.dtype.kind, _of_bytes(hashed), list(map(str, getattr(values.dtype, "categories", [])))]

@@ -39,7 +39,7 @@ class People:
     """The columns whose labels are people's."""
 
     @classmethod
-    def of(cls, whole: Table, table: Table, groups: Collection[str], slopes: Collection[str]) -> "People":
+    def of(cls, whole: Table, table: Table, groups: Collection[str], slopes: Collection[str]) -> People:
         finest = max(groups, key=lambda name: table.column(name).nunique(), default=None)
         names = [finest] if finest and table.column(finest).nunique() >= FEWEST_HOLDERS else []
         names += [name for name in person_columns(table) if name not in slopes]

@@ -23,7 +23,7 @@ class Roles:
     """Taken by some fixed term as they are read, and not only compared."""
 
     @classmethod
-    def of(cls, config: Config, candidates: Mapping[str, Candidate]) -> "Roles":
+    def of(cls, config: Config, candidates: Mapping[str, Candidate]) -> Roles:
         formulas = {}
         for name, candidate in candidates.items():
             with located(f"models.{name}"):

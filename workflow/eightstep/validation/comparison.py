@@ -112,7 +112,7 @@ class Accuracy:
     """Against the mean, scaled by any trials or offset: the predictors get no credit for those."""
 
     @classmethod
-    def of(cls, model: Model, rows: Rows, predicted: Array) -> "Accuracy":
+    def of(cls, model: Model, rows: Rows, predicted: Array) -> Accuracy:
         squared, left = (float(np.mean((rows.y - own) ** 2)) for own in (predicted, _without_predictors(model, rows)))
         return cls(squared**0.5, 1 - squared / left)
 

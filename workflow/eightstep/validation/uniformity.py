@@ -19,7 +19,7 @@ class Uniformity:
     band: Array
 
     @classmethod
-    def of(cls, values: Array, false_alarm_rate: float) -> "Uniformity":
+    def of(cls, values: Array, false_alarm_rate: float) -> Uniformity:
         counts = np.histogram(values, GRID)[0]
         return cls(np.append(0, counts.cumsum()) / len(values) - GRID, _band(len(values), false_alarm_rate))
 

@@ -43,7 +43,7 @@ class Conditionals:
     coupling: sparse.csr_array
 
     @classmethod
-    def of(cls, hessian: sparse.csr_array, covariances: list[Array], slices: list[slice]) -> "Conditionals":
+    def of(cls, hessian: sparse.csr_array, covariances: list[Array], slices: list[slice]) -> Conditionals:
         total = hessian.shape[0]
         information: list[Array] = []
         variances, couplings = [], []

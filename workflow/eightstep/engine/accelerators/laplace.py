@@ -30,7 +30,7 @@ def inverse_root(precision: Array) -> Array:
     return vectors / np.sqrt(np.maximum(values, 1e-15)) / scale[:, None]
 
 
-def approximate(problem: Problem) -> "Approximation | None":
+def approximate(problem: Problem) -> Approximation | None:
     """None where the search breaks down, and so this accelerator does not apply."""
     near_data = _search(problem, from_priors=False)
     if not near_data or not problem.model.constants or np.abs(near_data.prior_scores()).max() < CONFLICT:
@@ -39,11 +39,11 @@ def approximate(problem: Problem) -> "Approximation | None":
     return max(filter(None, [near_data, _search(problem, from_priors=True)]), key=Approximation.log_mass)
 
 
-def _search(problem: Problem, from_priors: bool) -> "Approximation | None":
+def _search(problem: Problem, from_priors: bool) -> Approximation | None:
     try:
         with np.errstate(all="ignore"):
             found = Approximation(problem, from_priors)
-    except (np.linalg.LinAlgError, RuntimeError):  # The second is SuperLU's.
+    except np.linalg.LinAlgError, RuntimeError:  # The second is SuperLU's.
         return None
     parts = found.coefficients, found.root, found.log_constants, found.effects, *found.covariances
     return found if all(np.isfinite(part).all() for part in parts) else None

@@ -14,7 +14,7 @@ from eightstep.model.terms.term import PriorDraw, Term
 @dataclass(frozen=True)
 class Constant(Term):
     @classmethod
-    def learn(cls, parameter: Parameter, chooser: PriorChooser) -> "Constant":
+    def learn(cls, parameter: Parameter, chooser: PriorChooser) -> Constant:
         return cls(parameter.name, parameter, [chooser.constant(parameter)])
 
     def contribution(self, rows: Rows, draws: Draws) -> Array:

@@ -30,7 +30,7 @@ class Fixed(Term):
     @classmethod
     def learn(
         cls, parameter: Parameter, written: Terms, frame: pd.DataFrame, people: Array, chooser: PriorChooser
-    ) -> "Fixed":
+    ) -> Fixed:
         design = Design.learn(written, frame, people, chooser.blueprint.mask, chooser.constants)
         centring = Centring.learn(design, design.matrix(frame), people, chooser.blueprint.lineage, chooser.by_cell)
         priors, targets = chooser.coefficients(parameter, design, centring)

@@ -41,7 +41,7 @@ class Group(Term):
         frame: pd.DataFrame,
         people: Array,
         chooser: PriorChooser,
-    ) -> "Group":
+    ) -> Group:
         design = Design.learn(written.varying, frame, people, chooser.blueprint.mask)
         levels = pd.Index(group_labels(frame, written.factors).unique())
         if len(levels) < 2:

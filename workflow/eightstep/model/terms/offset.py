@@ -20,7 +20,7 @@ class Offset(Term):
     learned: dict[str, Any]
 
     @classmethod
-    def learn(cls, name: str, parameter: Parameter, expression: Node, frame: pd.DataFrame) -> "Offset":
+    def learn(cls, name: str, parameter: Parameter, expression: Node, frame: pd.DataFrame) -> Offset:
         offset = cls(name, parameter, [], expression, {})
         offset.matrix(frame)  # Fills in what it learns.
         return offset
