@@ -71,6 +71,8 @@ def evaluate(node: Node, scope: Scope) -> pd.Series:
             return pd.Series(float(digits), scope.index)
         case "text", text:
             return pd.Series(text, scope.index, dtype="category")
+        case "missing", _:
+            return pd.Series(np.nan, scope.index)
         case "brackets", _:
             return evaluate(node.parts[0], scope)
         case "sum", _:
@@ -151,6 +153,8 @@ def _computed(node: Node, scope: Scope, function: Callable[..., Any]) -> pd.Seri
 
 
 def _compared(symbol: str, left: Node, right: Node, scope: Scope) -> pd.Series:
+    if "missing" in (left.kind, right.kind):
+        raise UserError("a comparison with NA is never true. Write is_missing(x), or `NA` for a column of that name.")
     if not left.columns and right.columns:
         return _compared(symbol.translate(str.maketrans("<>", "><")), right, left, scope)
     first, second = evaluate(left, scope), evaluate(right, scope)
@@ -207,6 +211,9 @@ def _years_between(start: pd.Series, end: pd.Series) -> pd.Series:
 
 def _call(node: Node, scope: Scope) -> pd.Series:
     name, arguments = node.value, node.parts
+    if name == "strata" and arguments:
+        labels = (as_labels(evaluate(Node("call", "C", (argument,)), scope)) for argument in arguments)
+        return to_category(reduce(lambda first, second: first + ", " + second, labels))
     if name not in _ARGUMENT_COUNTS:
         raise UserError(f"'{name}' is not a function that can be used here. {suggestion(name, _ARGUMENT_COUNTS)}")
     if len(arguments) != _ARGUMENT_COUNTS[name]:
@@ -242,6 +249,10 @@ def _chosen(arguments: tuple[Node, ...], scope: Scope) -> pd.Series:
     labelled = is_category(yes) or is_category(no)
     if labelled:
         yes, no = as_labels(yes), as_labels(no)
+    elif arguments[1].kind == "missing":
+        yes = no.mask(no.notna())
+    elif arguments[2].kind == "missing":
+        no = yes.mask(yes.notna())
     elif yes.dtype.kind != no.dtype.kind and "M" not in (yes.dtype.kind, no.dtype.kind):
         yes, no = yes.astype(float), no.astype(float)
     values = yes.where(test.fillna(False).astype(bool), no).where(test.notna())

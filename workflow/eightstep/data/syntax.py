@@ -8,6 +8,7 @@ from eightstep.errors import UserError
 from eightstep.limits import MAX_FORMULA_CHARACTERS, MAX_NESTING
 
 DATE_FUNCTIONS = ("year", "days_between", "years_between")
+AS_LEVELS = ("C", "factor", "strata")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _NAME = r"[^\W\d][\w.]*"
 _TOKEN = re.compile(
@@ -17,6 +18,7 @@ _TOKEN = re.compile(
     r"|(?P<symbol>%in%|\*\*|\|\||&&|[=!<>]=|[-+*/:^~|&!<>=(),\[\]]))"
 )
 _SPELLINGS = {"and": "&", "&&": "&", "or": "|", "not": "!", "in": "%in%", "**": "^"}
+_CONSTANTS = {"TRUE": "text", "FALSE": "text", "NA": "missing"}
 _BINDING = {"~": 1, "|": 2, "||": 2, "&": 3, "+": 6, "-": 6, "*": 7, "/": 7, "%in%": 8, ":": 9, "^": 11}
 _BINDING |= dict.fromkeys(COMPARISONS, 5)
 _PREFIX_BINDING = {"!": 4, "-": 10, "+": 10}
@@ -24,7 +26,7 @@ _PREFIX_BINDING = {"!": 4, "-": 10, "+": 10}
 
 @dataclass(frozen=True)
 class Node:
-    """`kind` is name, number, text, call, keyword, list, brackets, prefix, sum or infix.
+    """`kind` is name, number, text, missing, call, keyword, list, brackets, prefix, sum or infix.
 
     A sum, and a run of `&` or of `|`, has any number of parts.
     """
@@ -97,7 +99,7 @@ class Node:
 
 def quoted(column: str) -> str:
     """A column's name as it must be typed in a formula."""
-    plain = re.fullmatch(_NAME, column) and column not in (*_SPELLINGS, "TRUE", "FALSE")
+    plain = re.fullmatch(_NAME, column) and column not in (*_SPELLINGS, *_CONSTANTS)
     return column if plain or is_date_call(column) else f"`{column}`"
 
 
@@ -136,7 +138,7 @@ def _tokens(source: str) -> Iterator[Node]:
         elif value in _SPELLINGS:
             yield Node("symbol", _SPELLINGS[value])
         else:
-            yield Node("text" if value in ("TRUE", "FALSE") else kind, value)
+            yield Node(_CONSTANTS.get(value, kind), value)
     yield Node("symbol", "")
 
 
