@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from eightstep.answers.effects import Averager
+from eightstep.answers.risks import Standardiser
 
 
 def draws_near(job, eta):
@@ -20,6 +21,11 @@ def draws_near(job, eta):
 def answers(job, draws):
     """By question and scale."""
     questions = job.asked.questions
+    if horizon := job.asked.horizon:
+        standardiser = Standardiser(job.scenarios, job.rows, horizon, len(questions))
+        found = {own.label: standardiser.answer(own, draws) for own in questions}
+        scales = {label: own.by_scale(job.model.family.time_scale, horizon) for label, own in found.items()}
+        return {(label, scale): values for label, own in scales.items() for (scale, _), values in own.items()}
     averager = Averager(job.scenarios, job.rows, len(questions))
     return {
         (question.label, scale): values

@@ -15,6 +15,10 @@ SIMULATORS = {
     "binomial": lambda eta: stats.binom(TRIALS, expit(eta)),
     "poisson": lambda eta: stats.poisson(np.exp(eta)),
     "negative_binomial": lambda eta, shape=3: stats.nbinom(shape, 1 / (1 + np.exp(eta) / shape)),
+    "weibull": lambda eta, sigma=0.7: stats.weibull_min(1 / sigma, scale=np.exp(eta)),
+    "exponential": lambda eta: stats.expon(scale=np.exp(eta)),
+    "loglogistic": lambda eta, sigma=0.5: stats.fisk(1 / sigma, scale=np.exp(eta)),
+    "cox": lambda eta: stats.gompertz(np.exp(eta) / 3, scale=2),
 }
 
 

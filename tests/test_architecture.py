@@ -6,6 +6,7 @@ import sys
 from eightstep.model.families import FAMILIES
 from harness import REFERENCE, ROOT
 from simulators import SIMULATORS
+from tables import PLAIN
 
 PACKAGE = ROOT / "workflow/eightstep"
 LAYERS = [
@@ -38,7 +39,7 @@ def test_imports_point_down_only():
 
 
 def test_only_the_table_of_families_and_the_choice_of_one_name_a_family():
-    names = set(FAMILIES) - {"student_t", "gamma", "lognormal"}  # Those name prior distributions too.
+    names = set(FAMILIES) - {"student_t", "gamma", "lognormal", "exponential"}  # Those name prior distributions too.
     naming = {
         str(path)
         for path, source in SOURCES.items()
@@ -56,7 +57,9 @@ def test_the_command_and_the_snakefile_import_nothing_heavy():
 
 
 def test_every_family_has_a_program_and_a_simulator():
-    assert {path.stem for path in ROOT.glob("stan/families/*")} == {family.program for family in FAMILIES.values()}
+    assert {path.stem for path in ROOT.glob("stan/families/*")} == {FAMILIES[name].program for name in PLAIN}
+    censored = {path.stem for path in ROOT.glob("stan/censored/*.stan")}
+    assert censored == {family.program for family in FAMILIES.values() if not family.discrete}
     assert set(SIMULATORS) == set(FAMILIES) == {family.name for family in FAMILIES.values()}
 
 

@@ -138,7 +138,7 @@ def test_3_writing_one_default_prior_out_changes_nothing(analyse, rng, family):
 
 def predicted(analysis, draws):
     job = analysis.job
-    return predict(job.model, job.read("new_rows")[1], job.frame, draws, seed=1)["mean"].to_numpy()
+    return predict(job.model, job.read("new_rows")[1], job.frame, draws, 1, 1, job.asked.horizon).iloc[:, 0].to_numpy()
 
 
 @every_family
@@ -206,6 +206,7 @@ IDLE = {
     "data.levels": {"data": {"levels": {"site": list("pqrs")}}},
     "data.units": {"data": {"units": {"w": "kg"}}},
     "focus": {"focus": ["w"]},
+    "study.arm": {"study": {"arm": "w"}},
     "priors.correlation": {"priors": {"correlation": "lkj(2)"}},
     "priors.group_sd": {"models": {"a": {"priors": {"group_sd": "normal(0, 1)"}}}},
     "priors.terms": {"priors": {"terms": {"w": "normal(0, 1)"}}},
@@ -221,6 +222,8 @@ def test_7_a_setting_that_can_change_nothing_is_named(analyse, rng, family):
     lacking = set(CONSTANTS) - set(own.links)
     idle = IDLE | {f"priors.{name}": {"priors": {name: "exponential(1)"}} for name in lacking}
     idle |= {"trials": {"models": {"a": {"trials": "n"}}}} if not own.needs_trials else {}
+    idle |= {"times": {"times": [1]}} if not own.times_only else {}
+    idle |= {"competing": {"models": {"a": {"competing": "x > 0"}}}} if not own.times_only else {}
     idle |= {"spread": {"models": {"a": {"spread": "x"}}}} if "sigma" not in own.links else {}
     for key, change in idle.items():
         try:
@@ -238,6 +241,7 @@ def test_7_an_unknown_key_is_refused_in_every_section(analyse, rng, section):
     places = {
         "": {"typo": 1},
         "Data": {"data": {"typo": 1}},
+        "Study": {"study": {"typo": 1}},
         "Priors": {"priors": {"typo": 1}},
         "Sampler": {"sampler": {"typo": 1}},
         "Candidate": {"models": {"a": {"formula": "y ~ x", "typo": 1}}},

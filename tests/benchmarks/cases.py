@@ -9,6 +9,7 @@ import yaml
 
 from eightstep.model.families import FAMILIES
 from simulators import TRIALS, outcome
+from tables import censored
 
 CONFIG = Path(__file__).resolve().parents[2] / "config"
 
@@ -55,6 +56,8 @@ def regression(rng, rows, family="gaussian", count=10, groups=0, **options):
         table["g"], formula = [f"g{group}" for group in member], f"{formula} + (1 | g)"
         eta += rng.standard_normal(int(groups))[member]
     table["y"], model = _outcome(rng, family, eta), {"formula": formula, "family": family}
+    if FAMILIES[family].times_only:
+        table, model["formula"] = censored(rng, table), formula.replace("y ~", "Surv(y, event) ~")
     if FAMILIES[family].needs_trials:
         table["n"], model["trials"] = TRIALS, "n"
     return Case(table, {"models": {"main": model}}, **options)

@@ -3,14 +3,13 @@ from dataclasses import replace
 import pytest
 
 from eightstep.checks.recovery import recover
-from eightstep.model.families import FAMILIES
 from harness import calibration
-from tables import model_of, sound
+from tables import PLAIN, model_of, sound
 
 pytestmark = pytest.mark.slow
 
 PRIORS = dict.fromkeys(["intercept", "coefficients"], "normal(0, 0.7)") | {"group_sd": "normal(0, 0.7)"}
-MODELS = {family: model_of(family) for family in FAMILIES} | {
+MODELS = {family: model_of(family) for family in PLAIN} | {
     "spread": {"formula": "y ~ x", "spread": "arm"},
     "correlated slopes": model_of("gaussian", "y ~ x + (1 + x | g)"),
     "crossed counts": model_of("poisson", "y ~ x + (1 | g) + (1 | h)"),

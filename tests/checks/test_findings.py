@@ -8,8 +8,7 @@ import pytest
 import yaml
 from scipy.special import expit
 
-from eightstep.model.families import FAMILIES
-from tables import model_of, sound, trial
+from tables import PLAIN, model_of, sound, trial
 
 pytestmark = pytest.mark.slow
 
@@ -134,8 +133,8 @@ def test_the_slopes_that_the_checks_advise_restore_a_trials_coverage(analyse):
 
 def test_at_most_one_sound_analysis_in_ten_has_any_warning(analyse):
     warned = {}
-    for seed, family in zip(range(80), cycle(FAMILIES), strict=False):
-        rows, groups = [80, 200, 600][seed // len(FAMILIES) % 3], 20 * (seed % 5 == 0)
+    for seed, family in zip(range(80), cycle(PLAIN), strict=False):
+        rows, groups = [80, 200, 600][seed // len(PLAIN) % 3], 20 * (seed % 5 == 0)
         table = sound(np.random.default_rng(seed), rows, family, groups)
         if found := analyse(table, model_of(family, "y ~ x + arm" + " + (1 | g)" * bool(groups))).warnings():
             warned[seed, family, rows, groups] = [finding.message for finding in found.values()]

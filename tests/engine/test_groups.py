@@ -6,7 +6,7 @@ from scipy import stats
 from eightstep.model.families import FAMILIES
 from eightstep.validation.loo import leave_one_out
 from harness import DATA, reference
-from tables import model_of, sound
+from tables import PLAIN, model_of, sound
 
 pytestmark = pytest.mark.slow
 
@@ -61,7 +61,7 @@ def test_gaussian_groups_agree_with_quadrature(analyse, rng, terms, effects):
     assert (np.abs(compared["mean"] - exact) < 4 * compared["mcse_mean"]).all()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", PLAIN)
 @pytest.mark.parametrize(("groups", "each"), [(80, 3), (6, 2000)], ids=["few rows", "thousands"])
 def test_groups_sample_without_divergences(analyse, rng, family, groups, each):
     table = sound(rng, groups * each, family, groups)

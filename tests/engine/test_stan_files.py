@@ -44,4 +44,5 @@ def test_one_program_serves_every_formula_and_prior_of_a_family(analyse, rng, fa
     models = [model_of(family, formula) | own for formula, own in zip(formulas, [{}, written] * 2, strict=True)]
     programs = analyse(sound(rng, 60, family, groups=6), *models).plan["outline"]["programs"].values()
     own = FAMILIES[family]
-    assert sorted(name.partition("-")[0] for name in set(programs)) == [own.program, *["least_squares"] * own.is_normal]
+    expected = ["censored_" * own.times_only + own.program, *["least_squares"] * own.is_normal]
+    assert sorted(name.partition("-")[0] for name in set(programs)) == expected

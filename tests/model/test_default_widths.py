@@ -8,7 +8,7 @@ from scipy import optimize, special
 from eightstep.model.families import FAMILIES
 from harness import calibration
 from simulators import outcome as simulated
-from tables import model_of, sound
+from tables import PLAIN, model_of, sound
 
 pytestmark = pytest.mark.slow
 
@@ -61,7 +61,7 @@ def test_a_logistic_fit_is_near_that_under_a_flat_prior(analyse, rng, shape, row
 
 
 @pytest.mark.parametrize("groups", ["", " + (1 | g)"])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", PLAIN)
 def test_nearly_collinear_predictors_are_not_shrunk(analyse, rng, family, groups):
     table, eta = collinear(rng, 120)
     table = table.assign(y=simulated(family, rng, eta.clip(-3, 3)), n=12, g=np.arange(120) % 10)

@@ -6,11 +6,11 @@ from eightstep.model.families import CONSTANTS, FAMILIES
 from eightstep.model.family import MU, SIGMA, Family
 from harness import DATA, reference
 from simulators import SIMULATORS
-from tables import model_of, sound
+from tables import PLAIN, model_of, sound
 
 QUICK = {"chains": 2, "draws": 50, "retries": 0}
 VARIANTS = [(family, terms, None) for family in FAMILIES for terms in ("", " + offset(x / 3) + (1 + x | g)")]
-VARIANTS += [(family, " + (1 | g)", "x + arm") for family in FAMILIES if SIGMA in FAMILIES[family].parameters]
+VARIANTS += [(family, " + (1 | g)", "x + arm") for family in PLAIN if SIGMA in FAMILIES[family].parameters]
 VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", None)]
 
 
@@ -23,7 +23,7 @@ def test_the_numpy_log_density_equals_stans(analyse, rng, family, terms, spread)
     assert ours == pytest.approx(job.fit.statistics["log_likelihood"].ravel(), abs=1e-6)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", PLAIN)
 def test_density_cdf_mean_and_replicates_equal_scipys(analyse, rng, family):
     job = analyse(sound(rng, 60, family), model_of(family)).job
     draws = job.model.draw_prior(100, rng, narrowing=0.3)
@@ -38,7 +38,7 @@ def test_density_cdf_mean_and_replicates_equal_scipys(analyse, rng, family):
     assert stats.kstest(share.ravel(), "uniform").pvalue > 0.001
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", PLAIN)
 def test_derivatives_are_the_log_densitys_slope_and_its_variance(analyse, rng, family):
     job = analyse(sound(rng, 20, family), model_of(family, "y ~ 1")).job
     own, draws = job.model.family, job.model.draw_prior(1, rng, narrowing=0)

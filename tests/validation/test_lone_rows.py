@@ -7,7 +7,7 @@ from scipy import stats
 from eightstep.model.families import FAMILIES
 from eightstep.validation.lone_rows import integrated, without_lone_groups
 from simulators import SIMULATORS
-from tables import model_of, sound
+from tables import PLAIN, model_of, sound
 
 Z = np.linspace(-9, 9, 18_001)
 
@@ -30,7 +30,7 @@ def lone_rows(analyse, rng, family, sds, intercept):
     return integrated(model, rows, without_lone_groups(job.rows)[:10], draws), heights, given.cdf(rows.y[:, None, None])
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", PLAIN)
 def test_the_density_and_cdf_are_those_of_a_fine_grid(analyse, rng, family):
     intercept = 6.0 if FAMILIES[family].link.name == "log" else 0.5  # Large counts make a narrow likelihood.
     found, heights, below = lone_rows(analyse, rng, family, np.array([0.6, 1, 3]), intercept)

@@ -79,11 +79,31 @@ def cohort(rng):
     )
 
 
-@pytest.mark.parametrize(("time", "status"), [("time", "status"), ("os_months", "died"), ("y", "censored")])
-def test_censored_times_are_not_fitted_as_complete(start, cohort, tmp_path, time, status):
-    with pytest.raises(UserError, match=f"censored according to '{status}'. There is no survival family"):
-        start(cohort.rename(columns={"time": time, "status": status}), time)
-    assert not (tmp_path / "eightstep.yaml").exists()
+@pytest.mark.parametrize(("time", "status"), [("time", "status"), ("os_months", "died")])
+def test_a_time_with_its_status_is_a_time_to_an_event(start, cohort, time, status):
+    config, _ = start(cohort.assign(status=cohort["status"] - 1).rename(columns={"time": time, "status": status}), time)
+    assert (config["family"], config["models"]["main"]) == ("cox", f"Surv({time}, {status}) ~ age")
+
+
+@pytest.mark.parametrize(("status", "shift"), [("status", 0), ("censored", 1)])
+def test_an_unclear_status_is_left_for_the_user(cohort, analyse, tmp_path, status, shift):
+    cohort.assign(status=cohort["status"] - shift).rename(columns={"status": status}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    said = write_starter(tmp_path / "eightstep.yaml", tmp_path / "t.csv", "time")
+    assert f"write {status} == {2 - shift} or {status} == {1 - shift}" in said
+    config = yaml.safe_load((tmp_path / "eightstep.yaml").read_text())
+    with pytest.raises(UserError, match="not clear which is the event"):
+        analyse(None, **config)
+    config["data"]["derive"] = {"had_event": f"{status} == {2 - shift}"}
+    assert analyse(None, **config).job.rows.has_event.sum() == (cohort["status"] == 2).sum()
+
+
+def test_rows_that_continue_each_other_get_their_entry_and_id(start):
+    config, _ = start(pd.read_csv(DATA / "heart.csv"), "stop")
+    assert config["study"] == {"id": "id"}
+    assert config["models"]["main"].startswith("Surv(start, stop, event) ~ age")
+    assert "id" not in config["models"]["main"]
 
 
 def test_a_status_is_binary_and_its_follow_up_time_is_no_predictor(start, cohort):

@@ -3,15 +3,17 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 from eightstep.errors import suggestion
 
+SURVIVAL_FAMILY = "cox"
+"""The default for Surv()."""
 NAME_PATTERN = r"\w(?:[\w.+ -]{0,62}\w)?"
 
 
 def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int | float) else value
 
 
 def _long_form(value: object) -> object:
@@ -19,6 +21,7 @@ def _long_form(value: object) -> object:
 
 
 Texts = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
+Times = Annotated[list[PositiveFloat], BeforeValidator(_as_list, json_schema_input_type=list[float] | float)]
 
 
 def optional(description: str, **constraints: Any) -> Any:
@@ -63,6 +66,11 @@ class Data(Section):
         return self.missing.get(column, []) if isinstance(self.missing, dict) else self.missing
 
 
+class Study(Section):
+    id: str | None = optional("The column that says whose row it is: who is counted, held out and kept private.")
+    arm: str | None = optional("The exposure or treatment: the default focus.")
+
+
 class Priors(Section):
     # Any other key must be a parameter of some family, which `prepare` checks: the families are slow to import.
     model_config = ConfigDict(extra="allow")
@@ -97,6 +105,7 @@ class Candidate(Section):
     family: str | None = optional("Overrides the top-level family.")
     trials: str | None = optional("The column with the number of trials, for binomial.")
     spread: str | None = optional("Predictors of log sigma.")
+    competing: str | None = optional("When a competing event ended the follow-up, as an expression.")
     priors: Priors = Field(default_factory=Priors, description="Override the top-level priors, key by key.")
     sampler: Sampler = Field(default_factory=Sampler, description="Overrides the top-level sampler, key by key.")
 
@@ -104,7 +113,7 @@ class Candidate(Section):
     def _is_one_kind(self) -> Self:
         if not self.formula and not self.stan:
             raise ValueError("a model needs 'formula' or 'stan'")
-        ignored = self.model_fields_set & {"family", "trials", "spread", "priors"}
+        ignored = self.model_fields_set & {"family", "trials", "spread", "competing", "priors"}
         if self.stan and ignored:
             raise ValueError(f"'{min(ignored)}' has no effect on a Stan program of your own")
         return self
@@ -139,6 +148,7 @@ class Config(Section):
     title: str = Field(default="Bayesian regression analysis", description="The report's title.")
     questions: Texts = Field(default=[], description="Shown at the top of the report.")
     data: Data = Field(description="The table and how to read it.")
+    study: Study = Field(default_factory=Study, description="Who was studied, and what was compared.")
     focus: Texts | None = optional("The predictors that the questions are about; by default all.")
     family: str = Field(default="gaussian", description="The outcome's distribution.")
     priors: Priors = Field(default_factory=Priors, description="Each is optional; defaults scale with the data.")
@@ -148,6 +158,7 @@ class Config(Section):
     models: dict[str, ModelEntry] = Field(min_length=1, description="The candidates, by name.")
     primary: str | None = optional("The model that gives the answers; by default the first.")
     contrasts: dict[str, Contrast] = Field(default={}, description="Named questions about a change in one predictor.")
+    times: Times = Field(default=[], description="For a time to an event, the times by which risks are given.")
     sampler: Sampler = Field(default_factory=Sampler, description="Settings of NUTS.")
     predict: str | None = optional("A table of rows to predict, relative to the config file.")
     compare: Compare = Field(default_factory=Compare, description="How models are cross-validated.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from eightstep.answers.question import Question
 from eightstep.model.family import MU
+from eightstep.model.formula import term_columns
 from eightstep.model.model import Model
 from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.model.response import Response
@@ -33,6 +34,8 @@ class Units:
         scale = {"log": f"log {model.outcome}", "logit": on_logit}.get(model.family.link.name, self.of(model.outcome))
         if model.log_scale:
             scale = f"{model.formula.left.value if model.formula.log_scale else 'log'} {model.outcome}"
+        if model.is_time:
+            scale = "log hazard" if model.baseline else "log time"
         found = {CENTRED_INTERCEPT: scale}
         for parameter, prior in ((term.parameter, prior) for term in model.terms for prior in term.priors):
             per = " × ".join(self.of(factor) or f"unit of {factor}" for factor in prior.per)
@@ -40,7 +43,20 @@ class Units:
             if prior.kind in ("constant", "correlation"):
                 top = scale * parameter.is_scale
             found[prior.parameter] = f"{top} per {per}".strip() if per else top
+        if baseline := model.baseline:
+            found |= dict.fromkeys((prior.parameter for prior in baseline.priors), scale)
+            fixed = model.coefficients[0].design
+            for coded in (own for own in fixed.terms if set(term_columns(own.factors)) & set(baseline.columns)):
+                found |= {
+                    fixed.names[place]: f"{found[fixed.names[place]]}, averaged over time" for place in coded.columns
+                }
+        for cause in model.causes[1:]:
+            found |= cause.named(self.parameters(cause.model))
         return found
+
+    def time(self, model: Model, time: float) -> str:
+        unit = self.of(model.outcome)
+        return f"{time:,.12g} {unit}" if unit else f"time {time:,.12g}"
 
     def fitted(self, model: Model) -> str:
         """The unit of the linear predictor."""
@@ -61,8 +77,16 @@ class Units:
             else with_unit(f"{question.predictor} {self.change(question)}", question.condition)
         )
 
-    def effect(self, model: Model, scale: str) -> str:
+    def effect(self, model: Model, scale: str, time: float | None = None) -> str:
         """The name of an effect's scale."""
+        if scale == "rmst_difference" and time:
+            return with_unit(
+                f"difference in mean event-free time up to {self.time(model, time)}", self.of(model.outcome)
+            )
+        if scale == model.family.time_scale:
+            return "cause-specific " * (len(model.causes) > 1) + scale.replace("_", " ")
+        if model.is_time:
+            return f"risk {scale}" + (f" by {self.time(model, time)}" if time else "")
         if scale == "odds_ratio":
             return "conditional odds ratio"
         if scale == "ratio" and model.predictors_in_offsets and model.family.ratio_name == "rate ratio":

@@ -48,4 +48,4 @@ def joined(words: Iterable[str], most: int = 8, last: str = "and") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else 'people' if noun == 'person' else noun + 's'}"

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from eightstep.answers.horizon import Horizon
+from eightstep.answers.incidence import risks_of_rows
 from eightstep.answers.predictors import distinct_values, predictors_behind
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
@@ -73,9 +75,14 @@ def curve_predictors(scenarios: Scenarios, focus: list[str]) -> list[str]:
     return [name for name in names if name not in scenarios.blueprint.mask.columns][:MOST_CURVES]
 
 
-def regression_curves(scenarios: Scenarios, focus: list[str], draws: Draws) -> list[Curve]:
+def regression_curves(
+    scenarios: Scenarios, focus: list[str], draws: Draws, horizon: Horizon | None = None
+) -> list[Curve]:
+    """With a horizon, they are of the risk by its last time."""
     model, mask, curves = scenarios.model, scenarios.blueprint.mask, []
     for name in curve_predictors(scenarios, focus):
+        if horizon and distinct_values(scenarios, name):  # The standardised curves show those.
+            continue
         by, bands = _second_predictor(scenarios, name), {}
         grids = {
             level: grid_rows(scenarios, name, {by: level} if by else {})
@@ -84,11 +91,20 @@ def regression_curves(scenarios: Scenarios, focus: list[str], draws: Draws) -> l
         x = max((x for x, _ in grids.values()), key=len)
         for level, (own_x, rows) in grids.items():
             if rows is not None and own_x == x:
-                bands[by and (mask.stand_in(by, level) or level)] = _band(model, rows, draws)
+                bands[by and (mask.stand_in(by, level) or level)] = (
+                    _risk_band(model, rows, draws, horizon) if horizon else _band(model, rows, draws)
+                )
         if bands:
             held = _held(scenarios, [name, *filter(None, [by])])
             curves.append(Curve(name, x, not distinct_values(scenarios, name), by, bands, held, bool(model.groups)))
     return curves
+
+
+def _risk_band(model: Model, rows: Rows, draws: Draws, horizon: Horizon) -> Band:
+    risks = risks_of_rows(model, rows, draws.thinned(400 if model.groups else 2000), horizon.grid, horizon.places[-1:])[
+        0
+    ]
+    return Band(np.median(risks, axis=1), *[np.quantile(risks, INTERVAL, axis=1)] * 2)
 
 
 def _band(model: Model, rows: Rows, draws: Draws) -> Band:

@@ -3,7 +3,7 @@
 An effect compares the model's predictions for two scenarios of the same rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -36,9 +36,27 @@ COLUMNS = [
     "p_increase",
     "p_margin",
     "q50",
+    "time",
+    "level",
 ]
+MEAN_COLUMNS = ["name", "predictor", "value", "at", "time", "level", "mean", "sd", "q2.5", "q97.5"]
+DIFFERENCES = ("difference", "rmst_difference")
 CELL_BUDGET = 200_000_000
 """Rows × draws × scenarios that a curved model may evaluate before its averages use a calibrated subset of rows."""
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The adjusted outcome in one scenario."""
+
+    mean: float
+    sd: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Array) -> Mean:
+        return cls(float(values.mean()), float(values.std(ddof=1)), *np.quantile(values, INTERVAL))
 
 
 @dataclass(frozen=True)
@@ -56,37 +74,57 @@ class Effect:
     is_skewed: bool
     over_observed_groups: bool
     prior_interval: tuple[float, ...] | None
+    time: float | None = None
+    means: tuple[Mean, ...] = ()
+    """The two that a difference in risk is between."""
+
+    @property
+    def is_difference(self) -> bool:
+        return self.scale in DIFFERENCES
+
+    @property
+    def key(self) -> tuple[Question, str, float | None]:
+        """What it is an estimate of."""
+        return self.question, self.scale, self.time
 
     @property
     def estimate(self) -> float:
         """A ratio's median, unlike its mean, inverts when the comparison is turned round."""
-        return self.median if self.is_skewed or self.scale != "difference" else self.mean
+        return self.median if self.is_skewed or not self.is_difference else self.mean
 
     def error_of(self, value: float) -> float:
         """How finely one of its numbers is worth writing."""
         error = error_within(value, 2 * self.mcse, self.low, self.median, self.high)
-        if self.scale == "difference" and self.is_skewed:
+        if self.is_difference and self.is_skewed:
             return min(error, abs(value) / 100)
-        if self.scale == "difference" or not 0 < self.low < self.high:
+        if self.is_difference or not 0 < self.low < self.high:
             return error
         return min(max(error, value * np.log(self.high / self.low) / 1000), value / 100)
 
     def shift_to(self, other: Effect) -> float:
         """In this one's posterior sds, taken from its 95% interval. Ratios are compared by their logs."""
         values = np.array([self.estimate, other.estimate, self.low, self.high])
-        before, after, low, high = values if self.scale == "difference" else np.log(values)
+        before, after, low, high = values if self.is_difference else np.log(values)
         return float((after - before) / (high - low) * 3.92)
 
     @property
     def no_effect(self) -> float:
-        return 0.0 if self.scale == "difference" else 1.0
+        return 0.0 if self.is_difference else 1.0
 
 
 def scales_of(model: Model) -> tuple[str, ...]:
     """The one that answers lead with comes first."""
+    if model.is_time:
+        return model.family.time_scale, "difference", "ratio", "rmst_difference"
     if model.log_scale:
         return ("difference",) if model.log_scale.shift else ("ratio", "difference")
     return model.family.effect_scales
+
+
+def mean_change(before: Rows, after: Rows, weights: Array) -> Rows:
+    """One row of designs. They are subtracted before the draws come in, so that a huge intercept costs no digits."""
+    changes = {name: weights[None] @ (after.designs[name] - own) for name, own in before.designs.items()}
+    return replace(before[:1].in_new_groups(), designs=changes)
 
 
 class Averager:
@@ -112,10 +150,7 @@ class Averager:
         before, after = (
             self.model.with_predictors(rows, scenario) for scenario in both_scenarios(self.scenarios, question, frame)
         )
-        # Subtracted before the draws come in, so that a huge intercept costs no digits.
-        changes = {name: weights[None] @ (after.designs[name] - own) for name, own in before.designs.items()}
-        change = replace(before[:1].in_new_groups(), designs=changes)
-        results = []
+        change, results = mean_change(before, after, weights), []
         for draws in samples:
             shift = self.model.values(change, draws).eta[0]
             found = {"difference": shift}
@@ -188,35 +223,53 @@ def estimate_effects(
     averager: Averager, questions: list[Question], posterior: Draws, chains: int, prior: Draws | None = None
 ) -> tuple[list[Effect], dict[str, Array]]:
     """The effects, and the draws of each question's leading scale: for a ratio its log, whose tails are not so long."""
-    effects, leading, observed_groups = [], {}, averager.needs_observed_groups(posterior)
+    effects, leads, observed_groups = [], {}, averager.needs_observed_groups(posterior)
     for question in each(questions, "effect"):
         found, *from_prior = averager.answer(question, [posterior, prior] if prior else [posterior], observed_groups)
         scale, values = next(iter(found.items()))
-        leading[question.label] = values if scale == "difference" else np.log(values.clip(1e-300))
+        leads[question.label] = values if scale == "difference" else np.log(values.clip(1e-300))
         for scale, values in found.items():
-            has_margin = scale == "difference" and (question.above, question.below) != (None, None)
-            inside = (values > (-np.inf if question.above is None else question.above)) & (
-                values < (np.inf if question.below is None else question.below)
-            )
-            low, high = np.quantile(values, INTERVAL)
-            effects.append(
-                Effect(
-                    question,
-                    scale,
-                    float(values.mean()),
-                    float(monte_carlo_error(values.reshape(chains, -1))),
-                    float(values.std(ddof=1)),
-                    low,
-                    high,
-                    float(np.mean(values > (0 if scale == "difference" else 1))),
-                    float(inside.mean()) if has_margin else np.nan,
-                    float(np.median(values)),
-                    bool(stable_centre(values)[1]),
-                    observed_groups,
-                    tuple(np.nanquantile(from_prior[0][scale], INTERVAL)) if from_prior else None,
-                )
-            )
-    return effects, leading
+            effect = summarised(question, scale, values, chains, from_prior[0][scale] if from_prior else None)
+            effects.append(replace(effect, over_observed_groups=observed_groups))
+    return effects, leads
+
+
+def summarised(question: Question, scale: str, values: Array, chains: int, from_prior: Array | None) -> Effect:
+    has_margin = scale == "difference" and (question.above, question.below) != (None, None)
+    inside = (values > (-np.inf if question.above is None else question.above)) & (
+        values < (np.inf if question.below is None else question.below)
+    )
+    low, high = np.quantile(values, INTERVAL)
+    return Effect(
+        question,
+        scale,
+        float(values.mean()),
+        float(monte_carlo_error(values.reshape(chains, -1))),
+        float(values.std(ddof=1)),
+        low,
+        high,
+        float(np.mean(values > (0 if scale in DIFFERENCES else 1))),
+        float(inside.mean()) if has_margin else np.nan,
+        float(np.median(values)),
+        bool(stable_centre(values)[1]),
+        False,
+        None if from_prior is None else tuple(np.nanquantile(from_prior, INTERVAL)),
+    )
+
+
+def leading(effects: list[Effect]) -> list[Effect]:
+    """The first of each question and, for a time to an event, its differences in risk."""
+    is_first = [place == 0 or effect.question != effects[place - 1].question for place, effect in enumerate(effects)]
+    return [effect for effect, first in zip(effects, is_first, strict=True) if first or effect.means]
+
+
+def means_table(effects: list[Effect]) -> pd.DataFrame:
+    rows = [
+        (e.question.name, e.question.predictor, value, e.question.condition, e.time, "", *astuple(mean))
+        for e in effects
+        for value, mean in zip(e.question.values, e.means, strict=False)
+    ]
+    return pd.DataFrame(rows, columns=MEAN_COLUMNS).drop_duplicates(MEAN_COLUMNS[:6])
 
 
 def effects_table(effects: list[Effect]) -> pd.DataFrame:
@@ -235,6 +288,8 @@ def effects_table(effects: list[Effect]) -> pd.DataFrame:
             e.p_increase,
             e.p_margin,
             e.median,
+            e.time,
+            "",
         )
         for e in effects
     ]

@@ -11,6 +11,11 @@ from eightstep.model.rows import Draws, Rows
 
 
 def group_estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
+    tables = {own.prefix: _estimates(own.model, own.rows(rows), own.draws(draws)) for own in model.causes}
+    return pd.concat([own.assign(term=prefix + own["term"]) for prefix, own in tables.items()], ignore_index=True)
+
+
+def _estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
     """Both come from a parabola through the log-likelihood, with the coefficients held and finer terms integrated out.
 
     `unpooled` is its peak. `shrinkage` is the share of an effect's precision that comes from the other groups.
@@ -59,7 +64,10 @@ def _typical_covariance(factors: Array) -> Array:
 
 
 def _ends(model: Model, rows: Rows) -> dict[int, Array]:
-    """The rows at the lower (-1) and upper end of a count's range. A group with only such rows has no peak."""
+    """The rows at the lower (-1) and upper end of a count's range, or censored there. Alone they have no peak."""
+    if model.is_censored:
+        sign = -1 if model.baseline else 1  # Long times mean a low hazard.
+        return {sign: np.isinf(rows.known["upper"]), -sign: np.isinf(rows.known["lower"])}
     if not model.discrete:
         return {}
     return {-1: rows.y == 0} | ({1: rows.y == rows.trials} if model.family.counts_events else {})

@@ -3,13 +3,20 @@
 import numpy as np
 import pandas as pd
 
+from eightstep.answers.horizon import Horizon
+from eightstep.answers.incidence import risks_of_rows
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, stable_centre
 from eightstep.runtime.blocks import generator, in_blocks
+from eightstep.wording import joined
 
 COLUMNS = ["mean", "mean_q2.5", "mean_q97.5", "pred_q2.5", "pred_q97.5"]
+
+
+def columns_of(horizon: Horizon | None) -> list[str]:
+    return [f"{name}[{time:.12g}]" for time in horizon.times for name in COLUMNS[:3]] if horizon else COLUMNS
 
 
 def new_rows(model: Model, new: pd.DataFrame) -> tuple[Array, Rows | None]:
@@ -19,15 +26,25 @@ def new_rows(model: Model, new: pd.DataFrame) -> tuple[Array, Rows | None]:
 
 
 def predict(
-    model: Model, new: pd.DataFrame, training: pd.DataFrame, draws: Draws, seed: int, threads: int = 1
+    model: Model,
+    new: pd.DataFrame,
+    training: pd.DataFrame,
+    draws: Draws,
+    seed: int,
+    threads: int = 1,
+    horizon: Horizon | None = None,
 ) -> pd.DataFrame:
     complete, rows = new_rows(model, new)
-    table = pd.DataFrame(np.nan, new.index, COLUMNS)
+    table = pd.DataFrame(np.nan, new.index, columns_of(horizon))
     notes = pd.Series("", new.index)
     if rows is not None:
         summaries = np.vstack(
             in_blocks(
-                lambda part: _summaries(model, rows[part], draws, generator(seed, "predict")),
+                lambda part: (
+                    _risks(model, rows[part], draws, horizon)
+                    if horizon
+                    else _summaries(model, rows[part], draws, generator(seed, "predict"))
+                ),
                 len(rows),
                 len(draws),
                 threads,
@@ -44,9 +61,20 @@ def predict(
             outside = (new[name] < training[name].min()) | (new[name] > training[name].max())
             notes[outside] += f"extrapolation in {name}; "
             beyond |= outside
-    if not model.has_mean:
+    if horizon:
+        notes += f"for those who reach {horizon.start:.12g}; " * bool(horizon.start)
+        notes += f"with {joined(horizon.changing)} unchanged; " * bool(horizon.changing)
+        if horizon.times[-1] > horizon.end:
+            notes, beyond = notes + "extrapolation in time; ", beyond | True
+    elif not model.has_mean:
         notes += "the mean columns hold the median; "
     return table.assign(extrapolated=beyond, note=notes.str.removesuffix("; "))
+
+
+def _risks(model: Model, rows: Rows, draws: Draws, horizon: Horizon) -> Array:
+    risks = risks_of_rows(model, rows, draws, horizon.grid, horizon.places)
+    summaries = np.array([risks.mean(axis=-1), *np.quantile(risks, INTERVAL, axis=-1)])
+    return np.column_stack([summaries.T.reshape(len(rows), -1), np.zeros(len(rows))])
 
 
 def _summaries(model: Model, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:

@@ -12,6 +12,7 @@ from eightstep.arrays import Array
 from eightstep.data.categories import is_category
 from eightstep.data.identifiers import is_identifier
 from eightstep.data.lineage import is_nameable
+from eightstep.data.syntax import AS_LEVELS
 from eightstep.wording import joined
 
 
@@ -57,7 +58,7 @@ def distinct_values(scenarios: Scenarios, name: str, most: int = 2) -> list[Any]
     if is_category(values):
         return list(values.cat.remove_unused_categories().cat.categories)
     as_levels = any(
-        node.is_call("C", "factor") and node.parts[0].kind == "name" for _, node in scenarios.shape(name).switches
+        node.is_call(*AS_LEVELS) and node.parts[0].kind == "name" for _, node in scenarios.shape(name).switches
     )
     found = pd.unique(values.to_numpy()[:1000])
     return sorted(values.unique()) if as_levels or (len(found) <= most and values.nunique() <= most) else None

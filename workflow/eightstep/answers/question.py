@@ -37,10 +37,17 @@ class Question:
         return self.stand_ins.get((name, value)) or (value if isinstance(value, str) else f"{value:.12g}")
 
     @property
+    def values(self) -> tuple[str, str]:
+        """The predictor in the two scenarios, in words."""
+        if self.step or self.doubles:
+            return "observed", f"observed + {self.step:g}" if self.step else "observed × 2"
+        return self.shown(self.predictor, self.start), self.shown(self.predictor, self.end)
+
+    @property
     def change(self) -> str:
         if self.step or self.doubles:
             return f"+{self.step:g}" if self.step else "doubling"
-        start, end = (self.shown(self.predictor, value) for value in (self.start, self.end))
+        start, end = self.values
         return f"{end} vs {start}" if isinstance(self.end, str) else f"{start} to {end}"
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from eightstep.answers.context import UnanswerableError, in_context
+from eightstep.answers.horizon import Horizon
 from eightstep.answers.predictors import (
     distinct_values,
     predictors_behind,
@@ -25,7 +26,9 @@ from eightstep.data.categories import find_level, is_category
 from eightstep.data.columns import level_codes
 from eightstep.data.numbers import as_number
 from eightstep.errors import UserError, located
+from eightstep.model.formula import term_columns
 from eightstep.model.links import LOGIT
+from eightstep.model.model import Model
 
 MOST_MODERATOR_VALUES = 8
 
@@ -36,6 +39,8 @@ class Asked:
     questions: list[Question]
     silences: dict[tuple[bool, str], str]
     """Why there is no answer, by whether it is to a contrast, and by the contrast's or predictor's name."""
+    horizon: Horizon | None = None
+    """For a time to an event."""
 
     def overall(self, predictor: str) -> list[Question]:
         return [q for q in self.questions if q.predictor == predictor and not (q.is_contrast or q.at or q.within)]
@@ -43,7 +48,8 @@ class Asked:
 
 def ask(scenarios: Scenarios, config: Config, moves: Mapping[str, Sequence[Question]] | None = None) -> Asked:
     """`moves` takes the place of the model's own choice of comparisons for some predictors."""
-    columns = scenarios.model.fixed_columns
+    model = scenarios.model
+    columns = _answered_by_default(model)
     named = [name for name in (columns if config.focus is None else config.focus) if _matters(scenarios, name)]
     tied = [name for name in named if not scenarios.lever(name)]
     silences = {(False, name): why_not_alone(scenarios, name) for name in tied}
@@ -68,7 +74,17 @@ def ask(scenarios: Scenarios, config: Config, moves: Mapping[str, Sequence[Quest
                 questions.append(in_context(scenarios, _contrast(scenarios, name, contrast, config)))
         except UnanswerableError as reason:
             silences[True, name] = str(reason)
-    return Asked(focus, questions, silences)
+    unit = config.data.units.get(model.outcome, "")
+    return Asked(
+        focus, questions, silences, Horizon.of(model, scenarios.frame, config.times, unit) if model.is_time else None
+    )
+
+
+def _answered_by_default(model: Model) -> list[str]:
+    """The fixed terms' columns, but for those that only make strata."""
+    strata = model.formula and model.formula.strata
+    terms = [factor for term in model.coefficients[0].written.terms for factor in term if factor != strata]
+    return term_columns(tuple(terms))
 
 
 def between_quartiles(scenarios: Scenarios, name: str) -> Question:
@@ -153,8 +169,9 @@ def _contrast(scenarios: Scenarios, name: str, contrast: Contrast, config: Confi
         if not is_known:
             raise UnanswerableError(why_not_alone(scenarios, column) + ". Ask about a column that it is made from")
     margin = max(abs(contrast.above or 0), abs(contrast.below or 0))
-    if scenarios.model.family.link == LOGIT and margin >= 1:
-        quantity = "probability" if scenarios.model.family.counts_events else "proportion"
+    model = scenarios.model
+    if (model.family.link == LOGIT or model.is_time) and margin >= 1:
+        quantity = "probability" if model.family.counts_events or model.is_time else "proportion"
         raise UserError(f"a margin is a difference in {quantity}: for {margin:g} points write {margin / 100:g}")
 
     def typed(column: str, text: str) -> Any:

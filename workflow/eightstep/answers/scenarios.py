@@ -43,7 +43,7 @@ class Scenarios:
     @cached_property
     def people(self) -> Array:
         """How many each row stands for."""
-        return self.frame[self.model.trials].to_numpy() if self.model.trials else np.ones(len(self.frame))
+        return self.model.response.people(self.frame)
 
     @cached_property
     def _upstream(self) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from eightstep.data.syntax import COMPARISONS, Node
+from eightstep.data.syntax import AS_LEVELS, COMPARISONS, Node
 
 type Form = Literal["line", "log", "curve"]
 type Switch = tuple[str | None, Node]
@@ -79,7 +79,7 @@ def shape_of(node: Node, of_name: Callable[[str], Shape], owner: str | None = No
         return whole
     if node.is_call("is_missing"):  # A value is only ever replaced by another.
         return Shape(others=whole.others)
-    if node.is_infix(*COMPARISONS, "%in%") or node.is_call("C", "factor"):
+    if node.is_infix(*COMPARISONS, "%in%") or node.is_call(*AS_LEVELS):
         return as_levels(whole, (owner, node))
     if node.is_infix("*", "&", "|", "||"):
         return multiplied(parts)

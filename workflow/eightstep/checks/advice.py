@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from eightstep.arrays import Array
+from eightstep.config import SURVIVAL_FAMILY
 from eightstep.data.syntax import Node, quoted
 from eightstep.model.families import FAMILIES
 from eightstep.model.family import SIGMA
 from eightstep.model.model import Model, columns_of
+from eightstep.model.survival import Survival
 from eightstep.wording import joined
 
 _REVISE = "Revise the Stan program."
@@ -29,15 +31,33 @@ def as_grouping(factors: Iterable[str]) -> str:
 def other_family(model: Model, fault: str, y: Array) -> str:
     if not model.formula:
         return _REVISE
+    if model.is_time:
+        return other_time_family(model)
     remedy = FAMILIES.get(model.family.remedies.get(fault, ""))
     if fault == "skew" and model.formula.log_scale and (y > 0).all():
         return _try(_line("formula", f"{quoted(model.outcome)} ~ {model.formula.right}"), "family: gamma")
     if remedy and remedy.support.allows(y, y).all():
         logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]
+        if model.is_censored and model.family.logs_outcome and remedy.scale:
+            return f"Try `family: {remedy.name}` on the logs of the bounds."
         return _try(f"family: {remedy.name}", *(logged if model.family.logs_outcome and remedy.scale else []))
     if model.discrete:
         return "Look for a missing predictor or group term."
     return "Transform the outcome in `data.derive`, or look for a missing predictor."
+
+
+def other_time_family(model: Model) -> str:
+    if model.baseline:
+        return "Look for a missing predictor or group term, and for times that are heaped or rounded."
+    if isinstance(model.response, Survival):
+        return f"Try `family: {SURVIVAL_FAMILY}`, whose baseline can take any smooth shape."
+    others = [own for own in FAMILIES.values() if own.time_scale == model.family.time_scale and own.scale]
+    return f"Try {joined((f'`family: {own.name}`' for own in others if own.name != model.family.name), last='or')}."
+
+
+def with_time_varying(model: Model, term: str) -> str:
+    formula = _line("formula", f"{model.formula} + tve({term})")
+    return _try(formula) if model.baseline else _try(formula, f"family: {SURVIVAL_FAMILY}")
 
 
 def for_underdispersion(model: Model) -> str:
@@ -76,8 +96,10 @@ def with_curve(model: Model, column: str, df: int) -> str:
         return _REVISE
 
     def curved(node: Node) -> Node:
-        if node.is_call("offset") or node.value in ("|", "||"):
+        if node.is_call("offset", "strata") or node.value in ("|", "||"):
             return node
+        if node.is_call("tve") and node.columns == [column]:
+            return Node("sum", parts=(node, curved(Node("name", column))))
         if node.kind in ("name", "call"):
             return (
                 Node("call", "cr", (Node("name", column), Node("number", str(df))))

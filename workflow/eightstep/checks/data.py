@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from eightstep.answers.horizon import Horizon
 from eightstep.arrays import Array
 from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
@@ -107,19 +108,23 @@ def check_separation(model: Model, rows: Rows, direction: Array | None) -> Findi
         push = rows.designs[model.coefficients[0].name] @ direction
         side = np.sign(push) * (np.abs(push) > 1e-6)
         kinds = {-1: "predicted perfectly, at the low end", 1: "predicted perfectly, at the high end", 0: "the others"}
+        if model.is_censored:
+            table = [("all censored on one side", int((side != 0).sum())), ("the others", int((side == 0).sum()))]
+            return Numbers.of("separation", "The counts behind it.", ["rows", "in all"], table)
         outcomes = {kind: rows.y[side == own] for own, kind in kinds.items() if (side == own).any()}
-        table = [(kind, len(y), int((y == 0).sum()), int((y > 0).sum())) for kind, y in outcomes.items()]
+        cells = [(kind, len(y), int((y == 0).sum()), int((y > 0).sum())) for kind, y in outcomes.items()]
         none, some = ("no event", "an event") if model.family.counts_events else ("a count of 0", "more")
         return Numbers.of(
-            "separation", "The counts behind it.", ["rows", "in all", f"with {none}", f"with {some}"], table
+            "separation", "The counts behind it.", ["rows", "in all", f"with {none}", f"with {some}"], cells
         )
 
+    predicted = "censoring" if model.is_censored else "the outcome"
     return verdict(
         2,
         "separation",
         direction is not None,
         "No predictor separates the outcome perfectly.",
-        f"Separation: for some rows, {joined(separated_columns(model, direction), 4)} predicts the outcome perfectly. "
+        f"Separation: for some rows, {joined(separated_columns(model, direction), 4)} predicts {predicted} perfectly. "
         "The data bound that effect on one side only, so its estimate and the probability of its direction lean on "
         "the prior.",
         "Report the counts behind it. With few such rows, merge the level or leave the term out; "
@@ -143,6 +148,25 @@ def check_extrapolation(beyond_data: dict[str, tuple[str, ...]], asked: pd.DataF
             "What the data cover of the columns that contrasts set.",
             ["column", "from", "to"],
             [(name, significant(values.min(), 5), significant(values.max(), 5)) for name, values in asked.items()],
+        ),
+    )
+
+
+def check_times(horizon: Horizon) -> Finding:
+    beyond = [f"{time:.12g}" for time in horizon.times if time > horizon.end]
+    return verdict(
+        6,
+        "extrapolation",
+        beyond,
+        "Every time lies within the follow-up.",
+        f"The follow-up ends at {significant(horizon.end, 4)}, so the risks by {joined(beyond)} are extrapolations, "
+        "which rest on the model's shape alone.",
+        "Choose `times` within the follow-up, in the outcome's units, or report these as extrapolations.",
+        Numbers.of(
+            "follow_up",
+            "The follow-up, and the times.",
+            ["ends at", "asked beyond it"],
+            [(significant(horizon.end, 4), joined(beyond))],
         ),
     )
 

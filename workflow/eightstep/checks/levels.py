@@ -7,7 +7,7 @@ import pandas as pd
 
 from eightstep.arrays import Array
 from eightstep.data.categories import is_category
-from eightstep.data.syntax import quoted
+from eightstep.data.syntax import AS_LEVELS, quoted
 from eightstep.model.model import Model
 
 
@@ -22,6 +22,6 @@ def levels_of(values: pd.Series) -> list[Any]:
 
 def categories_of(model: Model, frame: pd.DataFrame) -> dict[str, str]:
     """The predictors that are levels, each as a formula would write it. Numbers are, inside C()."""
-    factors = [factor for term in model.coefficients for factor in term.design.levels if factor.is_call("C", "factor")]
-    declared = {factor.parts[0].value: f"C({factor.parts[0]})" for factor in factors if factor.parts[0].kind == "name"}
+    factors = [factor for term in model.coefficients for factor in term.design.levels if factor.is_call(*AS_LEVELS)]
+    declared = {part.value: f"C({part})" for factor in factors for part in factor.parts if part.kind == "name"}
     return declared | {name: quoted(name) for name in model.predictors if is_category(frame[name])}

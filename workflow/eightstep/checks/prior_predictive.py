@@ -1,6 +1,8 @@
 """What the priors say about the outcome before any fit."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import in_blocks
+from eightstep.validation.replication import replicated_rows
 from eightstep.wording import joined, significant
 
 SIMULATIONS = 1000
@@ -25,6 +28,9 @@ class Statistic:
 
 
 def prior_statistics(model: Model, rows: Rows, draws: Draws, rng: np.random.Generator) -> dict[str, Statistic]:
+    if model.is_censored:
+        return known_shares(rows, (own for _, own in replicated_rows(model, rows, draws, rng)), model.is_time)
+
     def summarised(part: slice) -> Array:
         simulated = model.predictive(rows, draws.take(part)).simulate(rng)
         return np.array([function(simulated, axis=0) for function in _STATISTICS.values()])
@@ -35,6 +41,17 @@ def prior_statistics(model: Model, rows: Rows, draws: Draws, rng: np.random.Gene
         for (name, function), row in zip(_STATISTICS.items(), values, strict=True)
     }
     return {"mean": found["mean"]} if model.discrete and values[2].max() <= 1 else found
+
+
+def known_shares(rows: Rows, replicates: Iterable[Rows], is_time: bool) -> dict[str, Statistic]:
+    """What censored rows show for certain: how many had the event, or lie at or below a few of the bounds."""
+    upper, people = rows.known["upper"], len(rows.firsts())
+    cuts = np.unique(np.quantile(upper[upper < np.inf], [0.2, 0.5, 0.8], method="lower"))
+    names = [f"share known to {'end by' if is_time else 'be at most'} {significant(cut)}" for cut in cuts]
+    if "entry" in rows.known:
+        cuts, names = np.array([np.finfo(float).max]), ["share with the event"]
+    shares = np.array([(own.known["upper"][:, None] <= cuts).sum(axis=0) for own in chain([rows], replicates)]) / people
+    return {name: Statistic(float(own[0]), own[1:]) for name, own in zip(names, shares.T, strict=True)}
 
 
 def check_prior_predictive(model: Model, statistics: dict[str, Statistic]) -> Finding:

@@ -11,7 +11,7 @@ from eightstep.wording import counted
 
 
 def check_pareto_k(scores: Scores, cross_validated: bool, can_refit: bool) -> Finding:
-    limit, high = f"{scores.k_limit:.2g}", counted(len(scores.high_k), "row")
+    limit, high = f"{scores.k_limit:.2g}", counted(len(scores.high_k), "row" if scores.first_rows is None else "person")
     if not len(scores.high_k):
         return Finding(
             8, "pareto_k", "pass", f"Every Pareto k is below {limit}; the largest is {scores.pareto_k.max():.2f}."
@@ -35,7 +35,10 @@ def check_pareto_k(scores: Scores, cross_validated: bool, can_refit: bool) -> Fi
         f"Pareto k is over {limit} for {high} that could not be refitted, so this model's LOO score is too optimistic.",
         "Simplify the model, or raise `sampler.draws`." if can_refit else "Declare `held_out` in the Stan program.",
         Numbers.of("influence", "The rows by their Pareto k.", ["k", "rows"], counts.items()),
-        pd.Series([f"Pareto k is {k:.2f}" for k in scores.pareto_k[scores.high_k]], scores.high_k),
+        pd.Series(
+            [f"Pareto k is {k:.2f}" for k in scores.pareto_k[scores.high_k]],
+            scores.high_k if scores.first_rows is None else scores.first_rows[scores.high_k],
+        ),
     )
 
 

@@ -94,7 +94,7 @@ def replicate(model: Model, rows: Rows, fit: Fit, predicted: Array, binary: bool
     )
 
 
-def _is_missed(statistic: Statistic, smallest_gap: float) -> bool:
+def is_missed(statistic: Statistic, smallest_gap: float) -> bool:
     low, middle, high = np.quantile(statistic.simulated, [0.025, 0.5, 0.975])
     gap = statistic.observed - middle
     beyond = np.mean(
@@ -117,7 +117,7 @@ def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Fin
     missed = [
         name
         for name in names
-        if _is_missed(replicates.statistics[name], smallest if "quantile" in name else 0.05 * y.std())
+        if is_missed(replicates.statistics[name], smallest if "quantile" in name else 0.05 * y.std())
     ]
     advice = "The outcome's distribution is not the model's, so predictions for single cases will be off. "
     advice += other_family(model, "skew", y)

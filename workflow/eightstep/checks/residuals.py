@@ -53,13 +53,14 @@ class Residuals:
 
     @classmethod
     def of(cls, scores: Scores, model: Model, y: Array, rng: np.random.Generator) -> Residuals:
-        pit = scores.pit_low + rng.random(len(scores.elpd)) * (scores.pit_high - scores.pit_low)
+        pit = scores.pit_low + rng.random(len(y)) * (scores.pit_high - scores.pit_low)
         are_too_small = scores.unreliable > 0.1 * len(y)
         if is_person_time(model, y):
             less_expected = (y - np.minimum(scores.mean, 10)) / np.sqrt(y.mean())
             return cls(pit, less_expected, less_expected, are_too_small)
         z = ndtri(pit.clip(1e-9, 1 - 1e-9))
-        return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if model.discrete else z, are_too_small)
+        is_randomised = model.discrete or model.is_censored
+        return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if is_randomised else z, are_too_small)
 
     def coverage(self, level: float) -> float:
         return float(np.mean(np.abs(self.pit - 0.5) <= level / 2))
@@ -86,6 +87,7 @@ def check_distribution(
     )
     held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(*covered)
     held += " (a count on an interval's end is shared out)" * model.discrete
+    held += " (a censored row is placed at random within its bounds)" * model.is_censored
     return [
         verdict(
             7,
@@ -94,7 +96,7 @@ def check_distribution(
             "The leave-one-out PIT curve is within chance, or 0.02, of a uniform one.",
             "The leave-one-out PIT values are not uniform: the predictive distributions have the wrong shape or width.",
             advice,
-            Shown("replicates", 7),
+            Shown("calibration" if model.is_censored else "replicates", 7),
         ),
         verdict(
             7,

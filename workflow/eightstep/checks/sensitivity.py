@@ -41,10 +41,16 @@ def power_scaling(values: Array, log_density: Array) -> Array:
 def check_sensitivity(
     model: Model, fit: Fit, answers: Mapping[str, Array], frame: pd.DataFrame, fit_defaults: Callable[[], Fit]
 ) -> Sensitivity:
+    # A penalty is meant to shape its curve.
+    penalties = [place for place, prior in enumerate(model.priors) if prior.kind == "smooth" and not prior.key]
+    left_out = {model.priors[place].parameter for place in penalties}
     quantities = {
-        name: values.ravel() for name, values in (fit.parameters | dict(answers)).items() if np.ptp(values) > 0
+        name: values.ravel()
+        for name, values in (fit.parameters | dict(answers)).items()
+        if np.ptp(values) > 0 and name not in left_out
     }
     densities = model.prior_log_densities(fit.draws)
+    densities[penalties] = 0
     if not len(densities) or not quantities:
         return Sensitivity(pd.DataFrame(), [])
     values = np.array(list(quantities.values()))
@@ -71,7 +77,7 @@ def check_sensitivity(
             if prior.key is None:  # The data often leave tails and variances open, which matters only if more moves.
                 moved = moved[
                     ~moved.index.isin([other.parameter for other in model.priors if other.kind != "coefficient"])
-                    & ~moved.index.str.startswith("cor(")
+                    & ~moved.index.str.match(r"(?:competing_)?cor\(")
                 ]
             if len(moved):
                 findings.append(_blamed(culprit, prior, subjects[culprit], moved, frame, fit, fit_defaults))
@@ -97,8 +103,8 @@ def _sensitivities(name: str, moved: pd.DataFrame) -> Numbers:
 
 
 def _subject(prior: Prior, fit: Fit) -> str:
-    is_centred = prior.parameter == "Intercept" and CENTRED_INTERCEPT in fit.parameters
-    return CENTRED_INTERCEPT if is_centred else prior.parameter
+    centred = prior.parameter.removesuffix("Intercept") + CENTRED_INTERCEPT
+    return centred if centred in fit.parameters else prior.parameter
 
 
 def _estimate(fit: Fit, name: str) -> str:

@@ -23,7 +23,12 @@ MOST_GROUP_LEVELS = 12
 
 
 def screen_table(
-    table: Table, columns: list[str], outcome: str, slopes: Collection[str], groups: Collection[str]
+    table: Table,
+    columns: list[str],
+    outcome: str,
+    slopes: Collection[str],
+    groups: Collection[str],
+    person: str | None = None,
 ) -> list[Finding]:
     """`slopes` enter some formula as numbers, and `groups` as a group or a fixed category."""
     columns = list(dict.fromkeys([outcome, *columns]))
@@ -32,6 +37,9 @@ def screen_table(
         table.grid.cells, Sources.of(table, columns).columns, Sources.of(table, [outcome]).columns
     )
     frame, found = table.frame(dict.fromkeys([*columns, *groups])), groupings(table)
+    if person:
+        members = pd.Series(pd.factorize(table.column(person))[0], frame.index)
+        found = [Grouping(person, members, False, True, True, False), *(own for own in found if own.name != person)]
     originals = frame.drop(copies.originals.index) if copies and copies.in_every_column else frame
     return [
         codes,

@@ -1,5 +1,7 @@
 """Deciding what one column of text holds: numbers, dates or categories."""
 
+import re
+
 import pandas as pd
 
 from eightstep.config import Data
@@ -11,6 +13,7 @@ from eightstep.data.numbers import column_mark, is_number, to_numbers
 from eightstep.data.value_labels import codes_for_missing, unlabelled_levels
 from eightstep.errors import UserError, listing
 
+_BOUND = r"[<>≤≥]=? ?[-+]?[\d.,]+|[\d.,]+\+"
 _NUMBER_WITH_AFFIX = r"[<>≤≥~$€£]?=? ?[-+]?[\d.,]+ ?[^\d\s]{0,8}"
 
 
@@ -103,6 +106,13 @@ def _refuse_strays(cells: pd.Series, numeric: pd.Series) -> None:
     nearly = cells.str.fullmatch(_NUMBER_WITH_AFFIX)
     if numeric.any() or (nearly.mean() > 0.5 and cells.nunique() > 10):
         row = numeric.idxmin()
+        if re.fullmatch(_BOUND, cells[row]):
+            raise UserError(
+                f"column '{cells.name}', row {row}: '{cells[row]}' is not a number, but a bound. Leaving such rows out "
+                "would bias the answers. For an outcome, put each row's two bounds in columns of their own, with an "
+                "open one blank and an exact value in both, and write Interval(lower, upper) ~ ... For a predictor, "
+                "choose a number for it, or list the column's levels in data.levels."
+            )
         raise UserError(
             f"column '{cells.name}', row {row}: '{cells[row]}' is not a number, in a column that has numbers. "
             f"Mend it, list it in {missing_advice(cells.name, cells[row])}, "

@@ -33,9 +33,10 @@ MOST_PER_ROUND = 16
 def build_with_defaults(candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Model:
     """The widths are found under default priors alone, so that writing one prior changes no other."""
     plain = build_regression(candidate.model_copy(update={"priors": Priors()}), frame, replace(blueprint, widths={}))
-    widths = {}
+    widths: dict[str, float] = {}
     with suppress(UserError):  # An exact fit is for step 4 to refuse, so that steps 1 and 2 can show why.
-        widths = _widths(plain, plain.rows(frame))
+        for cause in plain.causes:
+            widths |= cause.named(_widths(cause.model, cause.rows(plain.rows(frame))))
     if not widths and candidate.priors == Priors():
         return plain
     return build_regression(candidate, frame, replace(blueprint, widths=widths))
@@ -45,18 +46,20 @@ def _widths(model: Model, rows: Rows) -> dict[str, float]:
     problem = Problem.of(model, rows)
     problem = compression.compress(problem) if compression.applies(model) else problem
     names = [prior.parameter for prior in problem.coefficient_priors]
-    limit = LARGEST_SHIFT * max(1, AMPLE * max(1, len(names) - 1) / _cases(model, rows))
     blocks = _blocks(model)
+    limit = LARGEST_SHIFT * max(1, AMPLE * max(1, len(blocks) - 1) / _cases(model, rows))
     collinear = [
         name in part.centring.collinear for part in model.coefficients for name in part.design.names[part.kept]
     ]
-    free, widths = ~np.isin(blocks, blocks[collinear]), np.ones(len(names))
+    free = np.pad(~np.isin(blocks, blocks[collinear]), (0, len(names) - len(blocks)))  # A baseline keeps its penalty.
+    blocks, widths = np.pad(blocks, (0, len(names) - len(blocks)), constant_values=len(names)), np.ones(len(names))
     if not (fitted := approximate(problem)):
         return {}
     is_slope, separated = np.array(names) != "Intercept", np.zeros(len(names), bool)
-    if model.discrete and (_factors(fitted, free, blocks, limit) > 1).any():
+    if (model.discrete or model.is_censored) and (_factors(fitted, free, blocks, limit) > 1).any():
         direction = separating_direction(model, rows)
         if direction is not None:  # There a flat prior has no posterior to be near.
+            direction = np.pad(direction, (0, len(names) - len(direction)))
             separated = free & np.isin(blocks, blocks[(np.abs(direction) > 1e-6) & is_slope])
             free &= ~separated
     for _ in range(MOST_ROUNDS):
@@ -72,6 +75,8 @@ def _widths(model: Model, rows: Rows) -> dict[str, float]:
 
 
 def _cases(model: Model, rows: Rows) -> float:
+    if model.is_time:
+        return float(rows.has_event.sum())
     if not model.discrete:
         return len(rows)
     others = (rows.trials - rows.y).sum() if model.family.counts_events else len(rows)

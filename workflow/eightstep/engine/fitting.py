@@ -9,8 +9,8 @@ import pandas as pd
 from eightstep.arrays import Array
 from eightstep.config import Sampler
 from eightstep.engine.convergence import Convergence, summarise
-from eightstep.engine.nuts import Settings, run_nuts
-from eightstep.engine.targets import ACCELERATORS, target_of
+from eightstep.engine.nuts import Settings, joint_statistics, run_nuts
+from eightstep.engine.targets import ACCELERATORS, joint_reading, target_of
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 
@@ -56,7 +56,8 @@ def fit_model(
     accelerators: Collection[str] = ACCELERATORS,
 ) -> Fit:
     held_out = np.zeros(len(rows), bool) if held_out is None else held_out
-    target = target_of(model, rows, held_out, sampler.seed, accelerators)
+    targets = [target_of(own.model, own.rows(rows), held_out, sampler.seed, accelerators) for own in model.causes]
+    target = max(targets, key=lambda own: own.start.warmup)
     warmup, adapt_delta = sampler.warmup or target.start.warmup, sampler.adapt_delta or target.start.adapt_delta
     settings = Settings(sampler.chains, warmup, sampler.draws, adapt_delta, sampler.max_treedepth, sampler.seed)
     program, attempts = target.program.executable(), []
@@ -65,12 +66,16 @@ def fit_model(
         return {name: values.reshape(sampler.chains, -1) for name, values in arrays.items()}
 
     while True:
-        output = run_nuts(program, target.data, settings, threads, target.start.radius)
-        found = target.read(output)
+        outputs = [
+            run_nuts(program, own.data, replace(settings, seed=settings.seed ^ place), threads, own.start.radius)
+            for place, own in enumerate(targets)
+        ]
+        found = joint_reading(model.causes, [own.read(output) for own, output in zip(targets, outputs, strict=True)])
+        sampled = joint_statistics(outputs)
         summary = summarise(by_chain(found.reported | found.monitored))
-        attempts.append(Attempt(settings, Convergence.of(summary, output.statistics, settings.max_treedepth)))
+        attempts.append(Attempt(settings, Convergence.of(summary, sampled, settings.max_treedepth)))
         if attempts[-1].convergence.status not in retry_on or len(attempts) > sampler.retries:
-            statistics, count = output.statistics | by_chain(found.statistics), len(found.reported)
+            statistics, count = sampled | by_chain(found.statistics), len(found.reported)
             shown, monitored = summary.iloc[:count], summary.iloc[count:]
             return Fit(
                 found.draws, by_chain(found.reported), statistics, shown, monitored, attempts, target.accelerated_by

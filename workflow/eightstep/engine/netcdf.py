@@ -24,11 +24,12 @@ def write_posterior(path: Path, model: Model, fit: Fit, by_row: Mapping[str, Arr
     shape = (fit.settings.chains, fit.settings.draws)
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, shape, strict=True)}
     variables, labels = _parameters(model, fit)
-    for number, group in enumerate(model.groups, 1):
-        effects = group.to_reported @ fit.draws[group.name] if group.means.any() else fit.draws[group.name]
+    for number, (prefix, group) in enumerate(((own.prefix, g) for own in model.causes for g in own.model.groups), 1):
+        effects = fit.draws[prefix + group.name]
+        effects = group.to_reported @ effects if group.means.any() else effects
         dimensions = (f"group_{number}", f"group_term_{number}")
         by_chain = np.moveaxis(effects, -1, 0).reshape(*shape, -1, group.size)
-        variables[f"group_effects_{number}"] = (_SAMPLE + dimensions, by_chain, {"grouping": group.label})
+        variables[f"group_effects_{number}"] = (_SAMPLE + dimensions, by_chain, {"grouping": prefix + group.label})
         labels |= dict(zip(dimensions, (list(group.levels), group.design.unmasked_names), strict=True))
     statistics: dict[str, Any] = {
         name: (_SAMPLE, values.astype(_TYPES.get(name, float)))
@@ -52,8 +53,13 @@ def _parameters(model: Model, fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]
     for term in model.coefficients:
         key = term.parameter.terms_key
         vectors[(key, f"{key}_term") if key else ("coefficients", "term")] = [prior.parameter for prior in term.priors]
-    vectors["group_sd", "sd"] = [prior.parameter for prior in model.priors if prior.kind == "group_sd"]
+    vectors["group_sd", "sd"] = [prior.parameter for group in model.groups for prior in group.sd_priors]
     vectors["correlation", "pair"] = [name for group in model.groups for name in group.correlation_names]
+    vectors["baseline", "baseline_term"] = (
+        [prior.parameter for prior in model.baseline.priors] if model.baseline else []
+    )
+    for cause in model.causes[1:]:
+        vectors["competing", "competing_term"] = list(cause.named(cause.model.reported(cause.draws(fit.draws))))
     labels = {dimension: names for (_, dimension), names in vectors.items() if names}
     for (variable, dimension), names in vectors.items():
         if names:

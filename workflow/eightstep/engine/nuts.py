@@ -85,6 +85,14 @@ def run_nuts(
     )
 
 
+def joint_statistics(outputs: list[Output]) -> dict[str, Array]:
+    """Of runs on independent parts of one posterior: what adds up is added, and of the rest the worst is kept."""
+    ways = {"acceptance_rate": np.min, "step_size": np.min, "tree_depth": np.max, "diverging": np.max}
+    return {
+        name: ways.get(name, np.sum)([own.statistics[name] for own in outputs], axis=0) for name in STATISTICS.values()
+    }
+
+
 def _consoles(folder: Path) -> list[str]:
     return [path.read_text(errors="replace") for path in sorted(folder.glob("*stdout*"))]
 

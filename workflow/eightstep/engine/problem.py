@@ -9,10 +9,12 @@ import numpy as np
 from scipy import linalg, sparse
 
 from eightstep.arrays import Array
+from eightstep.engine.exposure import Exposure
 from eightstep.model.family import MU, Values
 from eightstep.model.model import Model
 from eightstep.model.priors import Prior
 from eightstep.model.rows import Rows
+from eightstep.model.terms.term import Term
 
 
 def spans(sizes: list[int]) -> list[slice]:
@@ -24,7 +26,7 @@ def spans(sizes: list[int]) -> list[slice]:
 class Problem:
     """Its unknowns are three vectors:
 
-    coefficients  of each predictor in turn. They count from `origin`, so that large values lose no digits
+    coefficients  of each predictor in turn, then of any baseline. They count from `origin`, to lose no digits
     positive      the family's constants, then the sds of each group term
     effects       term by term, within a term column by column, and within a column group by group. They add to mu
     """
@@ -33,7 +35,7 @@ class Problem:
     rows: Rows
     """`y` is on the modelled scale."""
     offset: Array
-    """Of mu. It holds what `origin` contributes. Under the identity link it is 0, having been taken from y."""
+    """Of mu. It holds what `origin` contributes. Under the identity link it is taken from y, unless that has bounds."""
     origin: Array
     prior_map: Array
     """From coefficients to what their priors are about."""
@@ -45,12 +47,13 @@ class Problem:
     @classmethod
     def of(cls, model: Model, rows: Rows) -> Problem:
         y, offset, fixed = model.response.modelled(rows), model.offset(rows), model.coefficients[0]
-        typical = np.nan_to_num(model.family.typical(y, offset, rows.trials), posinf=0, neginf=0)
+        typical = np.nan_to_num(model.typical(rows), posinf=0, neginf=0)
         origin = fixed.centring.constant * typical
         offset = offset + rows.designs[fixed.name] @ origin
-        if not model.family.is_curved:
+        if not (model.family.is_curved or model.is_censored):
             y, offset = y - offset, 0 * offset
-        prior_map = linalg.block_diag(*(term.prior_targets for term in model.coefficients))
+        of_baseline = [np.eye(len(model.baseline.priors))] if model.baseline else []
+        prior_map = linalg.block_diag(*(term.prior_targets for term in model.coefficients), *of_baseline)
         origin = np.pad(origin, (0, len(prior_map) - len(origin)))
         return cls(model, replace(rows, y=y), offset, origin, prior_map, np.ones(len(origin)))
 
@@ -61,7 +64,16 @@ class Problem:
 
     @cached_property
     def coefficient_spans(self) -> dict[str, slice]:
-        return dict(zip(self.designs, spans([design.shape[1] for design in self.designs.values()]), strict=True))
+        sizes = {term.parameter.name: len(term.priors) for term in self.coefficient_terms}
+        return dict(zip(sizes, spans(list(sizes.values())), strict=True))
+
+    @property
+    def coefficient_terms(self) -> list[Term]:
+        return [*self.model.coefficients, *filter(None, [self.model.baseline])]
+
+    @cached_property
+    def exposure(self) -> Exposure | None:
+        return Exposure.of(self.model.baseline, self.rows) if self.model.baseline else None
 
     @cached_property
     def effect_spans(self) -> list[slice]:
@@ -85,7 +97,7 @@ class Problem:
 
     @cached_property
     def coefficient_priors(self) -> list[Prior]:
-        return [prior for term in self.model.coefficients for prior in term.priors]
+        return [prior for term in self.coefficient_terms for prior in term.priors]
 
     @cached_property
     def positive_priors(self) -> list[Prior]:
@@ -98,7 +110,9 @@ class Problem:
     @cached_property
     def unit(self) -> float:
         """A first guess at how far mu's linear predictor varies."""
-        return float(np.sqrt(self.rows.y @ self.rows.y / self.row_count) or 1) if self.model.family.scale else 1.0
+        if self.model.is_time or not self.model.family.scale:
+            return 1.0
+        return float(np.linalg.norm(self.rows.y - self.offset) / self.row_count**0.5 or 1)
 
     @property
     def first_log_constants(self) -> Array:
@@ -113,9 +127,11 @@ class Problem:
 
     def values(self, coefficients: Array, log_constants: Array, effects: Array) -> Values:
         """The family's parameters in each row, at one point."""
-        linear = {name: self.designs[name] @ coefficients[span] for name, span in self.coefficient_spans.items()}
+        linear = {name: design @ coefficients[self.coefficient_spans[name]] for name, design in self.designs.items()}
         linear[MU] += self.offset + self.group_matrix @ effects
         plain: dict[str, Any] = dict(self.rows.known)
+        if baseline := self.model.baseline:
+            plain[baseline.name] = baseline.hazard(self.rows, coefficients[self.coefficient_spans[baseline.name]])
         for term, value in zip(self.model.constants, log_constants, strict=True):
             if term.name in linear:
                 linear[term.name] += value

@@ -4,7 +4,7 @@ import json
 import platform
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cmdstanpy
@@ -77,4 +77,8 @@ def program_of(model: Model) -> Program:
         return Program("user", digest(model.source), source=model.source)
     if compression.applies(model) and not model.groups:
         return Program.of_file("least_squares.stan")
+    if model.is_censored:
+        program = Program.of_file(f"censored/{model.family.program}.stan")
+        shared = folder_digest(STAN, "censored/shared/*")
+        return replace(program, label=f"censored_{program.label}", content=digest(program.content, shared))
     return Program.of_file(f"families/{model.family.program}.stan")

@@ -7,9 +7,12 @@ from scipy import sparse
 
 from eightstep.arrays import Array
 from eightstep.engine.coordinates import Coordinates
+from eightstep.engine.exposure import Exposure
 from eightstep.engine.problem import Problem
+from eightstep.model.censored_family import Censored
 from eightstep.model.distributions import GENERAL
 from eightstep.model.family import MU
+from eightstep.model.rows import Rows
 
 
 def stan_data(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
@@ -21,7 +24,7 @@ def _predictors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
     family, rows = problem.model.family, problem.rows
     matrices = {own.name: (np.empty((0, 0)), np.empty(0)) for own in family.parameters}
     for name, span in problem.coefficient_spans.items():
-        design = problem.designs[name]
+        design = problem.designs.get(name, np.eye(span.stop - span.start))
         matrices[name] = design @ coordinates.root[span, span], design @ coordinates.centre[span]
     design, base = matrices.pop(MU)
     data = {"N": len(rows), "N_compressed_away": problem.compressed_away, "K": len(problem.origin)}
@@ -32,7 +35,38 @@ def _predictors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
         for part, value in zip(("X", "base"), own, strict=True)
     }
     own = {"K_mu": design.shape[1], "X": design, "base": base + problem.offset}
+    if problem.exposure:
+        return data | own | further | _hazard(problem.exposure, rows)
+    if isinstance(family, Censored):
+        return {"sigma_at": 0, "X_sigma": [], "base_sigma": []} | data | own | further | _bounds(family, rows)
     return data | own | further | family.stan_data(rows.y, rows.trials)
+
+
+def _bounds(family: Censored, rows: Rows) -> dict[str, Any]:
+    """The rows of each kind. A bound that is open, and so never read, is 0."""
+    bounds = {name: rows.known.get(name, np.full(len(rows), -np.inf)) for name in ("lower", "upper", "entry")}
+    known = {name: (own > family.latent.support.ends[0]) & (own < np.inf) for name, own in bounds.items()}
+    kinds = {
+        "exact": rows.is_exact,
+        "above": known["lower"] & ~known["upper"],
+        "below": known["upper"] & ~known["lower"],
+        "between": known["lower"] & known["upper"] & ~rows.is_exact,
+        "entered": known["entry"],
+    }
+    data: dict[str, Any] = {f"N_{kind}": int(chosen.sum()) for kind, chosen in kinds.items()}
+    data |= {kind: np.flatnonzero(chosen) + 1 for kind, chosen in kinds.items()}
+    for name, values in bounds.items():
+        data[f"y_{name}"] = np.zeros(len(rows))
+        data[f"y_{name}"][known[name]] = family.modelled(values[known[name]])
+    return data
+
+
+def _hazard(exposure: Exposure, rows: Rows) -> dict[str, Any]:
+    basis, profiles = exposure.term.basis, exposure.profiles
+    sizes = dict(zip(["N_steps", "D", "N_profiles", "N_curves"], basis.shape + profiles.shape, strict=True))
+    curves = {"basis": basis, "widths": np.diff(exposure.term.edges), "profiles": profiles.T}
+    events = {"event": rows.has_event.astype(float), "at_events": exposure.at_events}
+    return sizes | curves | events | _sparse_rows("exposure", exposure.matrix)
 
 
 def _priors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What NUTS is run on: a program with its data, and a way to read its output."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ from eightstep.engine.problem import Problem
 from eightstep.engine.programs import Program, program_of
 from eightstep.engine.stan_data import stan_data
 from eightstep.errors import UserError
-from eightstep.model.model import Model
+from eightstep.model.model import Cause, Model
 from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.model.rows import Draws, Rows, evenly
 from eightstep.model.user_program import HELD_OUT, LOG_PRIOR, RETURNED, UserProgram
@@ -60,6 +60,20 @@ def target_of(model: Model, rows: Rows, held_out: Array, seed: int, accelerators
     return _FormulaTarget(model, rows[~held_out] if held_out.any() else rows, seed, accelerators)
 
 
+def joint_reading(causes: list[Cause], readings: list[Reading]) -> Reading:
+    """The posteriors of the causes are independent, so their draws may be paired in any way."""
+
+    def joined(parts: list[Mapping[str, Array]]) -> dict[str, Array]:
+        return {name: own for cause, part in zip(causes, parts, strict=True) for name, own in cause.named(part).items()}
+
+    return Reading(
+        Draws(joined([own.draws.arrays for own in readings])),
+        joined([own.reported for own in readings]),
+        joined([own.monitored for own in readings]),
+        {name: np.sum([own.statistics[name] for own in readings], axis=0) for name in readings[0].statistics},
+    )
+
+
 def _monitored(name: str, values: Array) -> dict[str, Array]:
     """`name` has {} for each one's number."""
     chosen = values[evenly(len(values), MONITORED_EFFECTS)]
@@ -69,7 +83,7 @@ def _monitored(name: str, values: Array) -> dict[str, Array]:
 class _FormulaTarget:
     def __init__(self, model: Model, rows: Rows, seed: int, accelerators: Collection[str]) -> None:
         self.model, self.seed, self.program = model, seed, program_of(model)
-        self.log_jacobian = model.log_scale.log_jacobian(rows.y).sum() if model.log_scale else 0.0
+        self.log_jacobian = model.log_scale.log_jacobian(rows.y[rows.is_exact]).sum() if model.log_scale else 0.0
         problem, self.accelerated_by = Problem.of(model, rows), []
         if "compression" in accelerators and compression.applies(model):
             problem = compression.compress(problem)
@@ -101,9 +115,10 @@ class _FormulaTarget:
         u, log_likelihood, count = output["u"], output["log_likelihood"][0], output["u"].shape[1]
         coefficients = (problem.origin + coordinates.centre)[:, None] + coordinates.root @ u
         arrays = {
-            term.name: coefficients[problem.coefficient_spans[term.parameter.name]] for term in model.coefficients
+            term.name: coefficients[problem.coefficient_spans[term.parameter.name]]
+            for term in problem.coefficient_terms
         }
-        arrays |= {term.name: output[term.name][0].copy() for term in model.constants}
+        arrays |= {term.name: output["positive"][place].copy() for place, term in enumerate(model.constants)}
         if not model.groups:
             return Draws(arrays), log_likelihood
         # CmdStan lists an array of matrices with its first index changing fastest.

@@ -6,7 +6,7 @@ import pandas as pd
 from eightstep.answers.curves import Curve
 from eightstep.arrays import Array
 from eightstep.figures.canvas import Album, Sheet
-from eightstep.figures.marks import scatter
+from eightstep.figures.marks import level_ticks, scatter
 from eightstep.units import Units
 from eightstep.wording import joined
 
@@ -15,12 +15,13 @@ def draw_curves(
     album: Album,
     curves: list[Curve],
     frame: pd.DataFrame,
-    y: Array,
+    y: Array | None,
     outcome: str,
     binary: bool,
     units: Units,
     predictive: bool,
 ) -> None:
+    """A censored outcome has no `y`: its rows are not points."""
     count = sum(len(curve.bands) for curve in curves)
     sheet = Sheet(count, 2 if count < 5 else 3, 3.0 if count == 1 else 2.4)
     for curve in curves:
@@ -30,7 +31,10 @@ def draw_curves(
         for level, band in curve.bands.items():
             axes = sheet.panel(units.label(curve.predictor), outcome, f"{curve.by} = {level}" if curve.by else "")
             chosen = (frame[curve.by] == level).to_numpy() if curve.by else slice(None)
-            scatter(axes, frame[curve.predictor][chosen], y[chosen], binary=binary)
+            if y is not None:
+                scatter(axes, frame[curve.predictor][chosen], y[chosen], binary=binary)
+            elif isinstance(curve.x[0], str):
+                level_ticks(axes, list(frame[curve.predictor].cat.categories))
             low, high = band.predictive_interval if predictive else band.mean_interval
             if curve.continuous:
                 axes.fill_between(
@@ -52,7 +56,8 @@ def draw_curves(
     for axes in sheet.figure.axes:
         axes.set_ylim(limits.min(), limits.max())
     band_name = "the 95% predictive band, which should hold about 95% of new cases" if predictive else "its 95% band"
-    held = " Other predictors are at their means or commonest levels, but the data are not adjusted." * any(
+    unadjusted = ", but the data are not adjusted" * (y is not None)
+    held = f" Other predictors are at their means or commonest levels{unadjusted}." * any(
         curve.held for curve in curves
     )
     held += " The curve is averaged over groups." * any(curve.over_groups for curve in curves)

@@ -11,6 +11,8 @@ from eightstep.checks.replicates import Replicates
 from eightstep.figures.canvas import INK, Album, Sheet
 from eightstep.figures.marks import against_observed, lines, reference, scatter
 from eightstep.figures.simulated import uniformity_panel
+from eightstep.model.model import Model
+from eightstep.model.survival import Survival
 from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import joined
 
@@ -72,7 +74,16 @@ def draw_calibration(album: Album, result: Classification, uniformity: Uniformit
     album.add("calibration", sheet, caption, f"Observed against predicted {outcome}, and the LOO-PIT curve")
 
 
-def draw_residuals(album: Album, z: Array, against: Mapping[str, pd.Series], of_events: bool) -> None:
+def draw_uniformity(album: Album, uniformity: Uniformity) -> None:
+    sheet = Sheet(2, 2, 2.3)
+    uniformity_panel(sheet.panel("leave-one-out PIT", "ECDF − uniform", "Calibration"), uniformity, album.colour)
+    caption = "The LOO-PIT curve, which should stay in its band. A censored row is placed at random within its bounds."
+    album.add("calibration", sheet, caption, "The LOO-PIT curve")
+
+
+def draw_residuals(
+    album: Album, z: Array, against: Mapping[str, pd.Series], model: Model, has_replicates: bool
+) -> None:
     sheet = Sheet(len(against))
     for label, values in against.items():
         axes = sheet.panel(label, "residual (sds)")
@@ -82,6 +93,13 @@ def draw_residuals(album: Album, z: Array, against: Mapping[str, pd.Series], of_
         "Leave-one-out residuals, as normal scores. Their means (black) should stay near 0, "
         "and their spread should be even."
     )
-    if of_events:
+    if isinstance(model.response, Survival):
+        caption = (
+            "Leave-one-out residuals, above 0 for a row that lasted longer than predicted. A censored row has the mean "
+            "of the values that it could have. Their means (black) should stay near 0."
+        )
+    elif model.is_censored:
+        caption += " A censored row is placed at random within its bounds."
+    elif not has_replicates:
         caption = "Each row's events less those expected of it. Their means (black) should stay near 0."
     album.add("residuals", sheet, caption, f"Residuals against {joined(against)}")

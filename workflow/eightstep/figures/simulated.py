@@ -43,7 +43,9 @@ def draw_prior_statistics(
                     np.log10(np.maximum(values, floor)) for values in (pooled, simulated, observed)
                 )
             low, high = np.quantile(pooled, [0.005, 0.995])
-            axes = sheet.panel(outcome, None, f"{name}; {label}" if len(by_priors) > 1 else name)
+            axes = sheet.panel(
+                "" if name.startswith("share") else outcome, None, f"{name}; {label}" if len(by_priors) > 1 else name
+            )
             against_observed(axes, simulated, observed, album.colour, (min(low, observed), max(high, observed)))
             if wide:
                 logged = True

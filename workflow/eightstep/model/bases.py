@@ -65,7 +65,7 @@ def _need_distinct(x: Array, columns: int) -> None:
 def _knots(x: Array, people: Array | None, count: int) -> Array:
     """At the quantiles that one row for each person would give."""
     order = np.argsort(x)
-    ends = np.cumsum(np.ones(len(x)) if people is None else people[order])
+    ends = np.cumsum(np.ones(len(x)) if people is None else people[order]).round(4)  # A row may be part of a person.
     places = np.linspace(0, ends[-1] - 1, count)
     below, above = (x[order[np.searchsorted(ends, side(places), "right")]] for side in (np.floor, np.ceil))
     knots = below + places % 1 * (above - below)

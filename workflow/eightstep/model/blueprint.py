@@ -15,5 +15,9 @@ class Blueprint:
     """The columns in data.levels."""
     measured: frozenset[str]
     """The derived columns that have a unit."""
+    person: str | None = None
+    """study.id."""
+    has_times: bool = False
+    """Whether the config asks for risks by some times."""
     widths: Mapping[str, float] = field(default_factory=dict)
     """By parameter, the factor by which its default prior is widened so as not to overrule the data."""

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from eightstep.arrays import Array
-from eightstep.model.links import IDENTITY, LOG, Link
+from eightstep.model.links import IDENTITY, LOG, Link, floored_log
 
 MU = "mu"
 """Every family's first parameter, which the formula predicts."""
@@ -28,6 +28,7 @@ class Parameter:
 
 
 SIGMA = Parameter("sigma", LOG, "σ", "exponential(1 / outcome_sd)", "spread", is_scale=True)
+BASELINE = Parameter("baseline", LOG, "f")
 SHAPE = Parameter("shape", LOG, "", "lognormal(2, 2)")
 
 
@@ -41,9 +42,11 @@ class Support:
     allows: Callable[[Array, Array], Any]
     """Given y and the trials."""
     advice: str = ""
+    ends: tuple[float, float] = (-np.inf, np.inf)
+    """A bound that lies at one of these is open."""
 
 
-POSITIVE = Support("above 0", lambda y, trials: y > 0)
+POSITIVE = Support("above 0", lambda y, trials: y > 0, ends=(0, np.inf))
 COUNT = Support("a whole number of 0 or more", lambda y, trials: (y >= 0) & (y == np.round(y)) & (y < 2**31))
 
 
@@ -57,13 +60,24 @@ class Values:
     plain: Mapping[str, Any]
     """The constants, and what the response knows of each row, such as its trials."""
 
+    _inverted: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
     def __getitem__(self, name: str) -> Any:
-        return self.links[name].inverse(self.linear[name]) if name in self.linear else self.plain[name]
+        if name in self.linear and name not in self._inverted:
+            self._inverted[name] = self.links[name].inverse(self.linear[name])
+        return self._inverted[name] if name in self.linear else self.plain[name]
 
     @property
     def eta(self) -> Array:
         """mu on its link's scale, from which most densities are quicker and more exact."""
         return self.linear[MU]
+
+    def of_rows(self, chosen: Array) -> Values:
+        def taken(values: Mapping[str, Any]) -> dict[str, Any]:
+            by_row = (name for name, own in values.items() if getattr(own, "ndim", 0) == self.eta.ndim)
+            return {**values, **{name: values[name][chosen] for name in by_row}}
+
+        return self if chosen.all() else Values(self.links, taken(self.linear), taken(self.plain))
 
     def moved(self, name: str, by: Any) -> Values:
         """Along the parameter's link's scale."""
@@ -86,6 +100,9 @@ class Family(ABC):
     """Its likelihood depends on the rows only through a sum of squares, and exp(y) has a mean."""
     is_simulated = False
     """Its mean and CDF are known only from replicates of the observed rows."""
+    time_scale = ""
+    """Where it can model a time to an event, what the exponential of a coefficient is then."""
+    times_only = False
     ratio_name = "ratio of means"
     remedies: Mapping[str, str] = {}
     """The family to try for each fault: skew, tails or dispersion."""
@@ -99,6 +116,22 @@ class Family(ABC):
 
     @abstractmethod
     def simulate(self, rng: np.random.Generator, at: Values) -> Array: ...
+
+    def log_cdf(self, y: Array, at: Values) -> Array:
+        return floored_log(self.cdf(y, at))
+
+    def log_sf(self, y: Array, at: Values) -> Array:
+        """Of the probability above y. A family that can be censored keeps its digits in the upper tail."""
+        return floored_log(1 - self.cdf(y, at))
+
+    def at_log_sf(self, log_sf: Array, at: Values) -> Array:
+        """The inverse of log_sf, which a family of times needs to simulate them after an entry."""
+        raise NotImplementedError
+
+    @property
+    def latent(self) -> Family:
+        """Of the values themselves, had none been censored."""
+        return self
 
     @property
     def link(self) -> Link:
@@ -115,7 +148,7 @@ class Family(ABC):
 
     @property
     def program(self) -> str:
-        """Its file in stan/families."""
+        """Its file in stan/families, and for a censored outcome in stan/censored."""
         return self.name
 
     @property

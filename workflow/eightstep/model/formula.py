@@ -11,6 +11,7 @@ from eightstep.data.mask import NOTHING_HIDDEN, Mask
 from eightstep.data.syntax import Node, parse, with_dates_as_columns
 from eightstep.errors import UserError
 from eightstep.limits import MAX_DESIGN_COLUMNS
+from eightstep.model.censoring import Censoring
 
 type Term = tuple[Node, ...]
 
@@ -71,10 +72,20 @@ class Formula:
     fixed: Terms
     offsets: tuple[Node, ...]
     groups: tuple[GroupTerm, ...]
+    censoring: Censoring | None
+    strata: Node | None
+    """All that are written, as one factor. It is among the fixed terms too."""
+    time_varying: tuple[Node, ...]
+    """What tve() holds. Each is among the fixed terms too, for its average over time."""
 
     @property
     def outcome(self) -> str:
-        return self.left.columns[0]
+        return self.censoring.outcome if self.censoring else self.left.columns[0]
+
+    @property
+    def revealing(self) -> list[str]:
+        """The columns that no predictor may use."""
+        return self.censoring.revealing if self.censoring else [self.outcome]
 
     @property
     def group_columns(self) -> list[str]:
@@ -89,17 +100,37 @@ def parse_formula(source: str, mask: Mask = NOTHING_HIDDEN) -> Formula:
     if node.value != "~" or node.kind != "infix":
         raise UserError(f"'{source}' needs the form outcome ~ predictors")
     left, right = node.parts
-    log_scale = _log_scale(left)
-    if left.columns[0] in right.columns:
-        raise UserError(f"the outcome '{left.columns[0]}' is also among the predictors")
+    censoring = Censoring.of(left)
+    log_scale = None if censoring else _log_scale(left)
+    for name in set(censoring.revealing if censoring else left.columns).intersection(right.columns):
+        raise UserError(f"the outcome '{name}' is also among the predictors")
     parts = right.parts if right.kind == "sum" else (right,)
     offsets = [part for part in parts if part.is_call("offset") and len(part.parts) == 1]
     bars = [part for part in parts if part.kind == "brackets" and _is_bar(part.parts[0])]
-    fixed = _terms(Node("sum", parts=tuple(part for part in parts if part not in offsets + bars)))
+    others, strata, time_varying = _over_time([part for part in parts if part not in offsets + bars], right)
+    fixed = _terms(Node("sum", parts=others))
     groups = tuple(group for bar in bars for group in _group_terms(bar.parts[0]))
     if not fixed.intercept and not fixed.terms:
         raise UserError("the model needs an intercept or a predictor")
-    return Formula(left, right, log_scale, fixed, tuple(offset.parts[0] for offset in offsets), groups)
+    expressions = tuple(offset.parts[0] for offset in offsets)
+    return Formula(left, right, log_scale, fixed, expressions, groups, censoring, strata, time_varying)
+
+
+def _over_time(parts: list[Node], right: Node) -> tuple[tuple[Node, ...], Node | None, tuple[Node, ...]]:
+    """The fixed terms with tve() unwrapped and the strata crossed, then those strata, then what tve() held."""
+    for node in right.walk():
+        if node.is_call("tve") and (node not in parts or len(node.parts) != 1 or _expand(*node.parts) != [node.parts]):
+            raise UserError(f"'{node}' must stand alone among the terms, and hold one predictor, as in x + tve(arm)")
+        if node.is_call("cluster", "frailty") and node.parts:
+            raise UserError(f"in place of {node}, write (1 | {node.parts[0]})")
+    written = list(dict.fromkeys(node for node in right.walk() if node.is_call("strata")))
+    if written[1:] and not set(written) <= set(parts):
+        raise UserError("beside an interaction with strata, list them all in one term, as in x * strata(a, b)")
+    arguments = tuple(dict.fromkeys(argument for node in written for argument in node.parts))
+    strata = Node("call", "strata", arguments) if written else None
+    varying = tuple(dict.fromkeys(part.parts[0] for part in parts if part.is_call("tve")))
+    plain = (part.parts[0] if part.is_call("tve") else strata if strata and part in written else part for part in parts)
+    return tuple(plain), strata, varying
 
 
 def spread_syntax(source: str) -> Node:
@@ -123,7 +154,7 @@ def _log_scale(left: Node) -> LogScale | None:
         if inner.kind == "name":
             return LogScale(_LOG_OF_BASE[left.value], shift)
     raise UserError(
-        f"the outcome '{left}' must be a column or its log. Make other outcomes in data.derive; "
+        f"the outcome '{left}' must be a column, its log, Surv() or Interval(). Make other outcomes in data.derive; "
         "for successes out of trials, use family: binomial with the key 'trials'."
     )
 

@@ -16,6 +16,10 @@ def bounded_exp(eta: Any) -> Array:
     return np.exp(np.clip(eta, -LARGEST_LOG, LARGEST_LOG))
 
 
+def floored_log(probability: Any) -> Array:
+    return np.log(np.maximum(probability, 1e-300))
+
+
 def logistic(eta: Any) -> Array:
     return 1 / (1 + bounded_exp(-eta))  # Several times faster than SciPy's expit.
 

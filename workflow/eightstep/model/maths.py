@@ -42,11 +42,27 @@ def equations(model: Model) -> list[str]:
         groups.append((joint if group.size > 1 else f"{effects[0]} ~ Normal(0, {sds})") + centred)
     outcome = f"log({model.outcome})" if model.family.logs_outcome else model.formula.left.label
     outcome = f"[{outcome} = {model.event}]" if model.event is not None else outcome
+    outcome = model.formula.left.label if model.is_censored else outcome
     link, likelihood = model.family.link.name, model.family.maths.replace("trials", model.trials or "")
     for term in further:
         likelihood = likelihood.replace(term.parameter.symbol, f"{term.parameter.symbol}ᵢ")
     mean = f"{link}(μ) = {_sum(terms)}" if link else f"μ = {_sum(terms)}"
-    return [f"{outcome} ~ {likelihood}", mean, *(_varied(term, letters) for term in further), *groups]
+    if model.is_censored and model.family.logs_outcome and not model.family.latent.times_only:
+        likelihood = f"exp({likelihood})"
+    return [f"{outcome} ~ {likelihood}", mean, *(_varied(own, letters) for own in further), *_over_time(model), *groups]
+
+
+def _over_time(model: Model) -> list[str]:
+    lines = []
+    if baseline := model.baseline:
+        curves = " + ".join(["baseline(t)", *(f"{own.label}(t)" for own in baseline.modifiers)])
+        lines.append(
+            f"f(t) = {curves}: penalised splines in log t, taken in {len(baseline.basis)} steps, that average 0 over "
+            "the events"
+        )
+    for cause in model.causes[1:]:
+        lines.append(f"The competing event has a hazard of the same form, whose parameters start with {cause.prefix}")
+    return lines
 
 
 def _varied(term: Fixed, letters: dict[str, str]) -> str:

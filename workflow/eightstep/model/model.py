@@ -1,7 +1,7 @@
 """A candidate: a response, a family, and terms for the family's parameters, all frozen as they were learned."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,8 +14,10 @@ from eightstep.model.family import Family, Values
 from eightstep.model.formula import Formula, LogScale
 from eightstep.model.predictive import Predictive
 from eightstep.model.priors import KINDS, Prior
-from eightstep.model.response import Response
+from eightstep.model.response import Response, typical_intercept
 from eightstep.model.rows import Draws, Rows
+from eightstep.model.survival import ended
+from eightstep.model.terms.baseline import Baseline
 from eightstep.model.terms.constant import Constant
 from eightstep.model.terms.fixed import Fixed
 from eightstep.model.terms.group import Group
@@ -25,6 +27,26 @@ from eightstep.model.terms.term import Term
 
 def columns_of(terms: Iterable[Term]) -> list[str]:
     return list(dict.fromkeys(column for term in terms for column in term.columns))
+
+
+@dataclass(frozen=True)
+class Cause:
+    """One factor of a model's likelihood. Only competing risks have a second, whose names take a prefix."""
+
+    prefix: str
+    model: Model
+
+    def rows(self, rows: Rows) -> Rows:
+        return ended(rows, rows.y, rows.known["competing"], rows.has_event) if self.prefix else rows
+
+    def draws(self, draws: Draws) -> Draws:
+        return Draws(self.own(draws.arrays))
+
+    def own[T](self, by_name: Mapping[str, T]) -> dict[str, T]:
+        return {name.removeprefix(self.prefix): own for name, own in by_name.items() if name.startswith(self.prefix)}
+
+    def named[T](self, by_name: Mapping[str, T]) -> dict[str, T]:
+        return {self.prefix + name: own for name, own in by_name.items()}
 
 
 @dataclass(frozen=True)
@@ -96,8 +118,21 @@ class Model(ABC):
         return self.family.discrete
 
     @property
+    def is_censored(self) -> bool:
+        return self.response.is_censored
+
+    @property
+    def is_time(self) -> bool:
+        return self.response.is_time
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The models, each with a posterior of its own, whose likelihoods multiply to give this one's."""
+        return [Cause("", self)]
+
+    @property
     def has_mean(self) -> bool:
-        return not self.log_scale or self.family.is_normal
+        return not self.log_scale or self.family.latent.is_normal
 
     @property
     def is_curved(self) -> bool:
@@ -122,10 +157,14 @@ class Model(ABC):
     def constants(self) -> list[Constant]:
         return [term for term in self.terms if isinstance(term, Constant)]
 
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        return next((term for term in self.terms if isinstance(term, Baseline)), None)
+
     @property
     def deciding(self) -> list[Fixed]:
         """The coefficients on which the mean outcome depends. After a log, the spread is part of it."""
-        return self.coefficients if self.log_scale and self.has_mean else self.coefficients[:1]
+        return self.coefficients if self.is_time or (self.log_scale and self.has_mean) else self.coefficients[:1]
 
     @property
     def deciding_columns(self) -> list[str]:
@@ -157,7 +196,7 @@ class Model(ABC):
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([self.outcome, *self.inputs, *self.group_columns]))
+        return list(dict.fromkeys([*self.response.columns, *self.inputs, *self.group_columns]))
 
     @property
     def widths(self) -> dict[str, float]:
@@ -174,6 +213,10 @@ class Model(ABC):
 
     def offset(self, rows: Rows) -> Array:
         return sum((rows.designs[term.name][:, 0] for term in self.offsets), np.zeros(len(rows)))
+
+    def typical(self, rows: Rows) -> float:
+        """The intercept that fits the average outcome."""
+        return typical_intercept(self.response, self.family, rows, self.offset(rows))
 
     def predictive(self, rows: Rows, draws: Draws) -> Predictive:
         variance: Any = sum(group.unseen_variance(rows, draws) for group in self.groups)

@@ -18,6 +18,8 @@ class Predictive:
     at: Values
     variance: Any = 0.0
     """Of the effects of unseen groups, which `mean` and `simulate` average over."""
+    competing: Predictive | None = None
+    """Only the log-density includes it. All else is of the first cause, with this one as censoring."""
 
     @property
     def modelled(self) -> Array:
@@ -30,8 +32,9 @@ class Predictive:
     def log_density(self) -> Array:
         density = self.family.log_density(self.modelled, self.at)
         if self.log_scale:
-            density += self.log_scale.log_jacobian(self.y)
-        return density
+            is_exact = self.at["lower"] == self.at["upper"] if "upper" in self.at.plain else True
+            density += self.log_scale.log_jacobian(self.y) * is_exact
+        return density + self.competing.log_density() if self.competing else density
 
     def derivatives(self) -> tuple[Array, Array]:
         """The log-density's slope in eta, and the information on eta."""
@@ -45,7 +48,7 @@ class Predictive:
         """The mean per trial; for the exponential of a heavy-tailed outcome, which has none, the median."""
         if not self.log_scale:
             return self.family.mean(self.at, self.variance)
-        variance = self.variance + self.at["sigma"] ** 2 if self.family.is_normal else 0
+        variance = self.variance + self.at["sigma"] ** 2 if self.family.latent.is_normal else 0
         return self.log_scale.inverse(self.at.eta + self.log_scale.log_of_base * variance / 2)
 
     def mean(self) -> Array:

@@ -22,7 +22,7 @@ WIDTH = 2.5
 """Default priors span this many standard deviations of the outcome."""
 AT_AVERAGES = "with the predictors at their averages"
 JOINT = "correlated within its term"
-KINDS = ("coefficient", "constant", "group_sd", "correlation")
+KINDS = ("coefficient", "constant", "group_sd", "correlation", "smooth")
 """In the order in which priors are listed."""
 
 
@@ -126,7 +126,9 @@ class PriorChooser:
                     joint = len(term.columns) > 1 and not constant
                     applies, partners = ["averaged over the data" * bool(constant or is_averaged), JOINT * joint], ()
                 applies += [f"widened {width:,.0f}-fold to leave the data free"] * (width > 1 and not given)
-                prior = _prior("coefficient", name, given, default, "; ".join(filter(None, applies)), per, partners)
+                prior = chosen_prior(
+                    "coefficient", name, given, default, "; ".join(filter(None, applies)), per, partners
+                )
                 priors.append(replace(prior, widening=width))
             own = np.setdiff1d(term.columns, written)
             tied = np.ix_(own - term.columns.start, own - term.columns.start)
@@ -136,18 +138,20 @@ class PriorChooser:
 
     def constant(self, parameter: Parameter) -> Prior:
         name, default = parameter.name, self._parsed(parameter.default, POSITIVE, parameter.link.lower)
-        return _prior("constant", name, self.given(name, {name: name}, POSITIVE, default.lower), default)
+        return chosen_prior("constant", name, self.given(name, {name: name}, POSITIVE, default.lower), default)
 
     def group_sd(self, name: str, unmasked_name: str, scale: float, per: tuple[str, ...]) -> Prior:
         default = Distribution("normal", (0, WIDTH * self.unit / scale), 0)
-        return _prior("group_sd", name, self.given("group_sd", {name: unmasked_name}, POSITIVE, 0), default, per=per)
+        return chosen_prior(
+            "group_sd", name, self.given("group_sd", {name: unmasked_name}, POSITIVE, 0), default, per=per
+        )
 
     def correlation(self, group: str) -> Prior:
         given = self.given("correlation", {}, ("lkj",))
-        return _prior("correlation", f"cor(|{group})", given, Distribution("lkj", (1,)))
+        return chosen_prior("correlation", f"cor(|{group})", given, Distribution("lkj", (1,)))
 
 
-def _prior(
+def chosen_prior(
     kind: str,
     name: str,
     given: tuple[Distribution, str] | None,

@@ -35,7 +35,7 @@ class Regression(Model):
         for term in self.terms:
             name = term.parameter.name
             if name not in self._predicted:
-                plain[name] = draws[name]
+                plain[name] = term.value(rows, draws)
             elif name == MU and name in linear:
                 linear[name] += term.contribution(rows, draws)  # In place: its fixed term has made the array.
             else:

@@ -10,6 +10,7 @@ from eightstep.data.categories import is_category, truth
 from eightstep.errors import UserError, listing
 from eightstep.model.family import Family
 from eightstep.model.formula import LogScale
+from eightstep.model.links import bounded_exp
 from eightstep.model.rows import Rows
 
 
@@ -21,6 +22,26 @@ class Response:
     log_scale: LogScale | None = None
     trials: str | None = None
 
+    is_censored = False
+
+    @property
+    def is_time(self) -> bool:
+        """Whether it is a time to an event, and so is answered in risks."""
+        return False
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.outcome]
+
+    @property
+    def may_be_blank(self) -> list[str]:
+        """Those of its columns in which a blank is no missing value."""
+        return []
+
+    def people(self, frame: pd.DataFrame) -> Array:
+        """How many each row stands for."""
+        return frame[self.trials].to_numpy(float) if self.trials else np.ones(len(frame))
+
     def rows(self, frame: pd.DataFrame) -> Rows:
         """Rows to predict need no outcome."""
         y = outcome_values(frame[self.outcome], self.event) if self.outcome in frame else np.full(len(frame), np.nan)
@@ -29,6 +50,14 @@ class Response:
     def modelled(self, rows: Rows) -> Array:
         """The outcome on the scale that the family describes."""
         return self.log_scale.forward(rows.y) if self.log_scale else rows.y
+
+
+def typical_intercept(response: Response, family: Family, rows: Rows, offset: Array) -> float:
+    """For times it is that of a constant hazard, which unlike their mean allows for censoring."""
+    if not response.is_time:
+        return family.typical(response.modelled(rows), offset, rows.trials)
+    sign, at_risk = -1 if family.logs_outcome else 1, rows.y - rows.known.get("entry", 0)
+    return sign * float(np.log(max(rows.has_event.sum(), 0.5) / (at_risk @ bounded_exp(sign * offset))))
 
 
 def event_level(values: pd.Series, declared: bool) -> str | None:

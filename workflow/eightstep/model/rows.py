@@ -36,6 +36,27 @@ class Rows:
         return self.known["trials"]
 
     @property
+    def is_exact(self) -> Array:
+        return self.known["lower"] == self.known["upper"] if "upper" in self.known else np.ones(len(self), bool)
+
+    @property
+    def has_event(self) -> Array:
+        """For times: whether the event is known to have happened."""
+        return self.known["upper"] < np.inf
+
+    @property
+    def persons(self) -> Array:
+        """Whose each row is, as a number."""
+        return self.known.get("person", self.position)
+
+    def firsts(self, last: bool = False) -> Array:
+        """The place of each person's earliest row, or latest, in the order of their numbers."""
+        if "person" not in self.known:
+            return np.arange(len(self))
+        order = np.argsort(-self.y if last else self.y, kind="stable")
+        return order[np.unique(self.persons[order], return_index=True)[1]]
+
+    @property
     def are_in_seen_groups(self) -> bool:
         return all((members >= 0).all() for members in self.members.values())
 
@@ -80,6 +101,11 @@ class Draws:
 def evenly(count: int, most: int) -> Index:
     """At most this many of so many places, evenly spaced."""
     return slice(None) if count <= most else np.linspace(0, count - 1, most).astype(int)
+
+
+def members_of(codes: Array) -> list[Array]:
+    """The places that hold 0, those that hold 1, and so on."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
 def stable_centre(values: Array, is_sorted: bool = False) -> tuple[Array, Array]:

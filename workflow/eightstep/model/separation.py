@@ -1,4 +1,4 @@
-"""Whether some predictors give a discrete outcome perfectly, so that the likelihood has no maximum."""
+"""Whether some predictors give a discrete or censored outcome perfectly, so that the likelihood has no maximum."""
 
 import numpy as np
 from scipy.optimize import linprog
@@ -10,7 +10,10 @@ from eightstep.model.rows import Rows, evenly
 
 def separating_direction(model: Model, rows: Rows) -> Array | None:
     """In the centred basis, coefficients along which the likelihood never falls."""
-    side = np.where(rows.y == 0, -1.0, (rows.y == rows.trials) * model.family.counts_events)
+    if model.is_censored:
+        side = 1.0 * np.isinf(rows.known["upper"]) - np.isinf(rows.known["lower"])
+    else:
+        side = np.where(rows.y == 0, -1.0, (rows.y == rows.trials) * model.family.counts_events)
     design, sample = rows.designs[model.coefficients[0].name], evenly(len(rows), 1000)
     direction = _separating(design[sample], side[sample])
     is_settled = direction is None and np.linalg.matrix_rank(design[sample]) == design.shape[1]

@@ -151,9 +151,10 @@ def build_user_program(
             data[name] = _as_declared(values, values.to_numpy(), inputs[name])
     if candidate.formula:
         formula = parse_formula(candidate.formula)
-        if formula.log_scale or formula.groups or formula.offsets:
+        if formula.log_scale or formula.groups or formula.offsets or formula.strata or formula.time_varying:
             raise UserError(
-                "beside 'stan', the formula only names y and the columns of X: no log outcome, groups or offsets"
+                "beside 'stan', the formula only names y and the columns of X: no log outcome, groups or offsets, "
+                "and no strata() or tve()"
             )
         matrix = Design.learn(formula.fixed, frame).matrix(frame)[:, int(formula.fixed.intercept) :]
         data |= {"X": matrix, "K": matrix.shape[1]}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eightstep.answers.effects import Effect
+from eightstep.answers.effects import Effect, leading
 from eightstep.answers.question import Question
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.sentences import Estimate, estimate, further_sentences, lead_sentence
@@ -35,12 +35,19 @@ def _by_change(entries: _Entries) -> dict[str, _Entries]:
 
 
 def _table(entries: _Entries, units: Units) -> list[Estimate]:
-    leading = {own.name: effect.scale for own, effect in reversed(entries)}
-    mixed = len(set(leading.values())) > 1  # Every family has differences, so those can stand side by side.
+    first = {own.name: effect.scale for own, effect in reversed(entries)}
+    if any(own.model.is_time for own, _ in entries):
+        by_model = (
+            [effect for other, effect in entries if other is own]
+            for own in {own.name: own for own, _ in entries}.values()
+        )
+        shown = {id(effect) for effects in by_model for effect in leading(effects)}
+        return [estimate(effect, own, units) for own, effect in entries if id(effect) in shown]
+    mixed = len(set(first.values())) > 1  # Every family has differences, so those can stand side by side.
     return [
         estimate(effect, own, units)
         for own, effect in entries
-        if effect.scale == ("difference" if mixed else leading[own.name])
+        if effect.scale == ("difference" if mixed else first[own.name])
     ]
 
 

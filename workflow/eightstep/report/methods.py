@@ -1,13 +1,15 @@
 """A methods paragraph after the Bayesian Analysis Reporting Guidelines (Kruschke 2021)."""
 
 from eightstep.checks.sensitivity import THRESHOLD
+from eightstep.report import risks
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.sentences import definitions
 from eightstep.report.verdicts import best_model, rows_compared, rows_used
+from eightstep.units import Units
 from eightstep.wording import counted, joined
 
 
-def _model(own: ModelResults, derived: str) -> list[str]:
+def _model(own: ModelResults, derived: str, competing: str | None) -> list[str]:
     model = own.model
     if model.source:
         return [
@@ -17,18 +19,29 @@ def _model(own: ModelResults, derived: str) -> list[str]:
         ]
     link = f"the {model.family.link.name or 'identity'} link"
     link += f" on the log of {model.outcome}" * bool(model.log_scale)
+    if model.is_time:
+        link = "proportional hazards" if model.baseline else "an accelerated failure time"
+        link += " (apart from its strata and time-varying terms)" * bool(model.baseline and model.baseline.modifiers)
+    smooth = {prior.parameter for prior in model.priors if prior.kind == "smooth" and not prior.key}
+    stated = [prior for prior in model.priors if prior.parameter not in smooth]
     priors = [
         f"{row['prior'].replace(', above', ' truncated below at')} for {row['parameter']}"
         + f" ({row['applies']})" * bool(row["applies"])
         for _, row in own.priors.iterrows()
+        if row["parameter"] not in smooth
     ]
-    defaults = sum(prior.key is None for prior in model.priors)
-    is_widened = any(prior.key is None and prior.widening > 1 for prior in model.priors)
+    defaults = sum(prior.key is None for prior in stated)
+    is_widened = any(prior.key is None and prior.widening > 1 for prior in stated)
     widened = ", and widened where they would have moved an estimate" * is_widened
     origin = "All were" if defaults == len(priors) else "The others were" if defaults else ""
     return [
         f"The primary model was a Bayesian regression with {link}: {model.description}."
         + f" The event was {model.outcome} = {model.event}." * (model.event is not None),
+        "The log baseline hazard was a natural cubic spline in log time, with normal priors that penalised its "
+        "roughness." * bool(model.baseline),
+        f"The competing event ({competing}) had a cause-specific hazard with the same terms." * bool(competing),
+        "A row that was known only within bounds contributed the probability between them."
+        * bool(model.response.may_be_blank),
         derived,
         f"Its priors were {joined(priors, 12)}.",
         f"The analyst set {counted(len(priors) - defaults, 'prior')}." if 0 < defaults < len(priors) else "",
@@ -36,9 +49,11 @@ def _model(own: ModelResults, derived: str) -> list[str]:
     ]
 
 
-def _averaging(own: ModelResults) -> str:
+def _averaging(own: ModelResults, units: Units) -> str:
     if not own.effects:
         return ""
+    if own.horizon:
+        return " ".join(risks.scope(own, units))
     cases = "trials" if own.model.trials else "rows"
     once = f", with each {own.model.groups[-1].label} counting once" if own.model.groups else ""
     return f"Effects compare predictions at two values of a predictor, averaged over the observed {cases}{once}."
@@ -52,6 +67,7 @@ def _checks(results: Results) -> list[str]:
         "prior_predictive": "prior predictive simulation",
         "recovery": "recovery of known parameters from simulated data",
         "replicates": "posterior predictive replicates",
+        "proportional_hazards": "score tests for hazard ratios that change with time",
         "pareto_k": "leave-one-out residuals",
         "prior_sensitivity": f"power-scaling prior sensitivity (Kallioinen and others 2024; threshold {THRESHOLD})",
     }
@@ -70,10 +86,12 @@ def methods(results: Results) -> str:
     validation = "Pareto-smoothed leave-one-out cross-validation (Vehtari and others 2017)"
     if comparison.criterion == "kfold":
         validation = f"{comparison.folds}-fold cross-validation over {results.config.compare.group or 'rows'}"
+    if results.people and own.model.is_time and not results.config.compare.group:
+        validation = validation.removesuffix(" over rows") + " over people"
     sentences = [
         rows_used(results),
         f"The filter kept rows with {results.config.data.where}." * bool(results.config.data.where),
-        *_model(own, definitions(own, results.config.data.derive)),
+        *_model(own, definitions(own, results.written.data.derive), results.config.models[own.name].competing),
         f"The posterior was sampled by NUTS in CmdStan {versions['CmdStan']}, "
         f"through eightstep {versions['eightstep']}, with "
         f"{settings.chains} chains of {settings.draws:,} draws after {settings.warmup:,} warm-up iterations "
@@ -83,7 +101,7 @@ def methods(results: Results) -> str:
         f"and {counted(state.divergent, 'transition') if state.divergent else 'no transitions'} diverged.",
         "Estimates are posterior means, or medians for ratios and very skewed differences, "
         "with 95% equal-tailed credible intervals.",
-        _averaging(own),
+        _averaging(own, results.units),
         *_checks(results),
     ]
     if len(comparison.ranking) > 1:

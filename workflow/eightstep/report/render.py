@@ -55,13 +55,13 @@ def render_report(results: Results) -> str:
         results=results,
         exhibits=Exhibits(results),
         answers=answers.answers(results),
-        overwritten=sentences.definitions(results.primary, results.config.data.derive, only_overwritten=True),
-        scope_of=sentences.scope,
+        overwritten=sentences.definitions(results.primary, results.written.data.derive, only_overwritten=True),
+        scope_of=lambda own: sentences.scope(own, results.units),
         verdicts=verdicts,
         tables=tables,
         methods=methods(results),
         explorer=explorer_data(results),
         config=yaml.safe_dump(
-            results.config.model_dump(exclude_unset=True, by_alias=True), sort_keys=False, allow_unicode=True
+            results.written.model_dump(exclude_unset=True, by_alias=True), sort_keys=False, allow_unicode=True
         ),
     )

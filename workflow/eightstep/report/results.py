@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from eightstep.answers.effects import Effect
+from eightstep.answers.horizon import Horizon
 from eightstep.arrays import Array
 from eightstep.checks.binary import Classification
 from eightstep.checks.findings import Finding
@@ -56,6 +57,7 @@ class ModelResults:
     accuracy: Accuracy | None
     classification: Classification | None
     findings: list[Finding]
+    horizon: Horizon | None
 
     @property
     def failed(self) -> bool:
@@ -70,11 +72,15 @@ class ModelResults:
 class Results:
     config: Config
     """With whatever names a patient or other group hidden."""
+    written: Config
+    """The same, without what its outcome and study only imply."""
     checksum: str
     selection: Selection
     """The primary model's."""
     shared_rows: int
     columns: pd.DataFrame
+    counts: pd.DataFrame
+    people: int | None
     findings: list[Finding]
     models: dict[str, ModelResults]
     comparison: Comparison

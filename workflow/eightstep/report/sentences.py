@@ -7,6 +7,7 @@ from eightstep.answers.effects import Effect, scales_of
 from eightstep.answers.question import Question
 from eightstep.data.lineage import OVERWRITTEN
 from eightstep.model.model import Model
+from eightstep.report import risks
 from eightstep.report.results import ModelResults
 from eightstep.units import Units
 from eightstep.wording import counted, joined, probability, to_precision
@@ -31,7 +32,7 @@ class Estimate:
 
 
 def _in_points(effect: Effect, model: Model) -> bool:
-    return effect.scale == "difference" and model.family.counts_events
+    return effect.scale == "difference" and (model.family.counts_events or model.is_time)
 
 
 def _written(effect: Effect, model: Model, value: float) -> str:
@@ -48,7 +49,7 @@ def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
         f"{question.name}: " * question.is_contrast + units.question(replace(question, is_contrast=False)),
         question.condition,
         joined([*question.context.held, *groups], 6) or "nothing",
-        units.effect(model, effect.scale) + " (percentage points)" * _in_points(effect, model),
+        units.effect(model, effect.scale, effect.time) + " (percentage points)" * _in_points(effect, model),
         _written(effect, model, effect.estimate),
         " to ".join(_written(effect, model, end) for end in (effect.low, effect.high)),
         probability(effect.p_increase),
@@ -91,14 +92,15 @@ def _unit(effect: Effect, model: Model, units: Units) -> str:
 
 def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     model, found = own.model, estimate(effect, own, units)
-    quantity = _quantity(model, effect.scale)
-    if effect.scale != "difference":
+    quantity = risks.quantity(effect, model, units) if model.is_time else _quantity(model, effect.scale)
+    if not effect.is_difference:
         return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
     direction, interval = (
         ("an increase", "95% interval") if effect.estimate >= 0 else ("a decrease", "95% interval of the change")
     )
     size = found.value.removeprefix("−") + _unit(effect, model, units)
-    return f"{direction} of {size} in {'the ' * model.family.counts_events}{quantity} ({interval} {found.interval})"
+    article = "the " * (model.family.counts_events or model.is_time)
+    return f"{direction} of {size} in {article}{quantity} ({interval} {found.interval})"
 
 
 def _constant_effect(model: Model) -> str:
@@ -156,11 +158,14 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
     spans = f", and the 95% interval includes {lead.no_effect:g}" * bool(
         likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
     )
+    sign += f" in the {'risk' if lead.time else 'hazard' if model.baseline else 'time'}" * model.is_time
     details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]
     if _is_unbounded(question, own):
         details.append(
             f"The data leave a term in {question.predictor} unbounded (step 2), so this may lean on the prior."
         )
+    if model.is_time:
+        return details + _over_time(effects, own, units)
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:
         details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")
@@ -173,13 +178,37 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
         details.append(
             f"Between these two values, that is {slope}{_unit(difference, model, units)} per {per} on average."
         )
+    return details + _margin(difference, model, units)
+
+
+def _over_time(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
+    model, found = own.model, [risks.why_no_ratio(own.model)] if effects[0].time else []
+    for time in dict.fromkeys(effect.time for effect in effects if effect.time):
+        difference, ratio, area = (effect for effect in effects if effect.time == time)
+        (first, second), (before, after) = (
+            (risks.percent(mean)[0] for mean in difference.means),
+            difference.question.values,
+        )
+        change, multiple = estimate(difference, own, units), estimate(ratio, own, units)
+        found.append(
+            f"By {units.time(model, time)} the risk is {second}% ({after}) against {first}% ({before}): "
+            f"a difference of {change.value} percentage points ({change.interval}), "
+            f"and a risk ratio of {multiple.value} ({multiple.interval}). "
+            f"That comes with {_phrase(area, own, units)}.{risks.beyond_follow_up(own, time)}"
+        )
+        found += _margin(difference, model, units)
+    return found
+
+
+def _margin(difference: Effect, model: Model, units: Units) -> list[str]:
+    question, by = difference.question, f" in risk by {units.time(model, difference.time)}" if difference.time else ""
     factor, limits = 100 if _in_points(difference, model) else 1, {"above": question.above, "below": question.below}
     if margins := [
         f"{side} {factor * value:g}".replace("-", "−") for side, value in limits.items() if value is not None
     ]:
         margin = joined(margins) + _unit(difference, model, units)
-        details.append(f"The probability that the difference is {margin} is {probability(difference.p_margin)}.")
-    return details
+        return [f"The probability that the difference{by} is {margin} is {probability(difference.p_margin)}."]
+    return []
 
 
 def lead_sentence(effect: Effect, own: ModelResults, units: Units) -> str:
@@ -194,7 +223,7 @@ def definitions(own: ModelResults, derive: Mapping[str, str], only_overwritten: 
     return f"Here {stated}." if names else ""
 
 
-def scope(own: ModelResults) -> str:
+def scope(own: ModelResults, units: Units) -> str:
     """Whom the answers are about."""
     model = own.model
     notes = [f"The column {why}." for (is_contrast, _), why in own.silences.items() if not is_contrast]
@@ -203,6 +232,8 @@ def scope(own: ModelResults) -> str:
     notes.append("These are associations, and need not be causes.")
     if any(effect.scale != "difference" or effect.is_skewed for effect in own.effects):
         notes.append("Ratios, and any difference too skewed for a mean, are posterior medians.")
+    if model.is_time:
+        return " ".join(notes + risks.scope(own, units))
     if model.trials:
         notes.append(f"Averages are over the trials that {model.trials} counts, not over rows.")
     if own.effects[0].over_observed_groups:
@@ -222,6 +253,8 @@ def scope(own: ModelResults) -> str:
     if model.offsets:
         moving = joined(model.predictors_in_offsets)
         notes.append("Differences are at the rows' own offsets" + f", which move with {moving}" * bool(moving) + ".")
+    if model.is_censored:
+        notes.append("They are about the values themselves, which the model places within and beyond their bounds.")
     if not model.has_mean:
         notes.append("They are about medians, because this model's outcome has no mean.")
     return " ".join(notes)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from eightstep.data.rows import Selection
 from eightstep.report.results import ModelResults, Results
+from eightstep.report.risks import percent
 from eightstep.report.sentences import estimate
 from eightstep.validation.comparison import CRITERIA
 from eightstep.wording import error_within, probability, significant, to_precision
@@ -91,6 +92,18 @@ def effects(own: ModelResults, results: Results) -> pd.DataFrame:
     return pd.DataFrame(
         rows, columns=["comparison", "scale", "estimate", "95% interval", "P(increase)", "95% prior interval"]
     )
+
+
+def risks(own: ModelResults, results: Results) -> pd.DataFrame:
+    rows = [
+        (e.question.predictor, value, e.question.condition, results.units.time(own.model, e.time), *percent(mean))
+        for e in own.effects
+        if e.time
+        for value, mean in zip(e.question.values, e.means, strict=False)
+    ]
+    table = pd.DataFrame(rows, columns=["predictor", "value", "where", "by", "risk", "95% interval"])
+    table = table.drop_duplicates(list(table.columns[:4]))
+    return table.loc[:, (table != "").any()]
 
 
 def criteria(results: Results) -> dict[str, pd.DataFrame]:

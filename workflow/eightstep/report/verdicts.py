@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from eightstep.checks.findings import Finding
+from eightstep.model.survival import Survival
 from eightstep.report.results import ModelResults, Results
 from eightstep.wording import counted, joined, probability, significant
 
@@ -48,9 +49,32 @@ def rows_used(results: Results) -> str:
     if selection.no_trials:
         losses.append(f"{selection.no_trials:,} had no trials")
     whose = " by the primary model" * bool(results.refitted)
+    people = f" They are of {counted(results.people, 'person')}." if results.people else ""
+    people += _events(results)
     if not losses:
-        return f"All {selection.used:,} rows were used{whose}."
-    return f"{selection.used:,} of {selection.in_file:,} rows were used{whose}: {joined(losses)}."
+        return f"All {selection.used:,} rows were used{whose}.{people}"
+    return f"{selection.used:,} of {selection.in_file:,} rows were used{whose}: {joined(losses)}.{people}"
+
+
+def _events(results: Results) -> str:
+    if "events" not in results.counts:
+        return ""
+    counts = results.counts.iloc[0]
+    competing = f", {counts['competing events']} in a competing one" if "competing events" in counts else ""
+    return (
+        f" Follow-up ended for {counts['events']} in the event{competing}, and for {counts['censored']} by censoring."
+    )
+
+
+def counts_caption(results: Results) -> str:
+    if "events" not in results.counts:
+        return "What is known of the outcome."
+    unit, notes = results.units.of(results.primary.model.outcome), ""
+    if not results.people:
+        notes = " Without study.id, each row counts as a person."
+    elif results.people < results.selection.used:
+        notes = " Someone whose level changes counts under each for the time spent there, as in the curves."
+    return f"The follow-up{f', in {unit}' * bool(unit)}. Its median is by reverse Kaplan–Meier.{notes}"
 
 
 def rows_compared(results: Results) -> str:
@@ -80,6 +104,10 @@ def new_row(results: Results, only: ModelResults | None = None) -> str:
     """A group that has only the left-out row is not known."""
     models = [only] if only else results.models.values()
     groups = dict.fromkeys(group.label for own in models for group in own.model.groups if len(group.levels) < own.rows)
+    person = isinstance(response := results.primary.model.response, Survival) and response.person
+    if person:
+        others = [label for label in groups if label != person]
+        return f"a new person{f' of a known {joined(others)}' * bool(others)}"
     return f"a new row of a known {joined(groups)}" if groups else "a new case"
 
 

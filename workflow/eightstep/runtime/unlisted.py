@@ -10,7 +10,7 @@ from eightstep.runtime.ledger import OUTDATED_REPORT, REPORT, Entry, Ledger, is_
 from eightstep.tasks import TASKS
 from eightstep.tasks.task import MODEL
 
-_EFFECTS = rb"name,predictor,change,at,scale,mean,mcse_mean,sd,q2.5,q97.5,p_increase,p_margin,q50\n"
+_EFFECTS = rb"name,predictor,change,at,scale,mean,mcse_mean,sd,q2.5,q97.5,p_increase,p_margin,q50(,time,level)?\n"
 _STAMP = ".snakemake_timestamp"
 _STARTS = {
     ".png": rb"\x89PNG",
@@ -23,8 +23,9 @@ _STARTS = {
     "flagged_rows.csv": rb"model,check,row,note\n",
     "summary.csv": rb"parameter,mean,mcse_mean,sd,q2.5,q50,q97.5,ess_bulk,ess_tail,r_hat\n",
     "effects.csv": _EFFECTS,
+    "means.csv": rb"name,predictor,value,at,time,level,mean,sd,",
     "groups.csv": rb"grouping,term,group,rows,mean,sd,",
-    "predictions.csv": rb"(?s).*,pred_q2.5,pred_q97.5,extrapolated,note\n",
+    "predictions.csv": rb"(?s).*,(pred_q2.5,pred_q97.5|mean_q97.5\[\S+\]),extrapolated,note\n",
     "comparison.csv": rb"model,criterion,elpd,se_elpd,p,se_p,ic,se_ic,elpd_diff,",
     "sensitivity.csv": rb"model,analysis,rows," + _EFFECTS,
 }

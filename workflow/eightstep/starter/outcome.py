@@ -7,11 +7,12 @@ import pandas as pd
 
 from eightstep.data.categories import as_labels, is_category, truth
 from eightstep.data.category_codes import is_named_like_category, looks_like_categories
+from eightstep.data.follow_up import EVENT, censoring_columns, follow_up
 from eightstep.data.names import COUNT, MEASUREMENT, TIME, has_word, words
 from eightstep.data.syntax import quoted
 from eightstep.errors import UserError, listing
 from eightstep.model.response import event_level
-from eightstep.starter.follow_up import EVENT, censoring_columns, follow_up
+from eightstep.starter.survival import Followed
 
 _TRIALS = r"n|m|trials|total|tot|size|tested|attempts|sampled|examined|treated|exposed|number|denominator"
 _SUCCESSES = r"(?:n|num)?(?:success|successe|case|dead|death|died|killed|yes|positive|win|correct|passed|admitted)"
@@ -37,10 +38,19 @@ class Response:
     parts: list[str] = field(default_factory=list)
     """The column that gives the trials or the exposure."""
     notes: list[str] = field(default_factory=list)
+    followed: Followed | None = None
 
     @property
     def name(self) -> str:
         return str(self.values.name)
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.name, *self.parts, *(self.followed.columns if self.followed else ())]
+
+    @property
+    def person(self) -> str | None:
+        return self.followed.person if self.followed else None
 
     def size(self, frame: pd.DataFrame) -> pd.Series:
         """Each row's trials or exposure."""
@@ -58,11 +68,10 @@ def describe_outcome(frame: pd.DataFrame, name: str) -> Response:
         )
     event_level(values, False)  # Refuses a date or a constant.
     if statuses := censoring_columns(frame, name):
-        raise UserError(
-            f"the outcome '{name}' looks like a time to an event, censored according to {listing(statuses, 3)}. There "
-            "is no survival family, and fitting censored times as complete would bias every answer. Use a yes/no "
-            "outcome, such as the event by a time up to which all were followed. If no time is censored, run init on "
-            "a copy without the status."
+        followed = Followed.of(frame, name, statuses)
+        reason = "the outcome looks like a time to an event"
+        return Response(
+            values, "cox", reason, "weibull", derive=followed.derive, notes=followed.notes, followed=followed
         )
     return _out_of_trials(frame, values) or _count(frame, values) or _measurement(values)
 
@@ -93,7 +102,7 @@ def _binary(frame: pd.DataFrame, values: pd.Series) -> Response:
         return response
     caution = (
         f"The follow-up in {listing(found.times, 3)} differs between rows, and the model ignores that: it is about "
-        "events that were seen, not about the risk over a fixed time. There is no survival family."
+        "events that were seen, not about the risk over a fixed time. For that, give the time as the outcome."
     )
     return replace(response, notes=[note, caution])
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from eightstep.data.categories import is_category, to_category
 from eightstep.data.category_codes import is_named_like_category, looks_like_categories
+from eightstep.data.follow_up import follow_up
 from eightstep.data.identifiers import (
     FEWEST_IDS,
     is_identifier,
@@ -18,7 +19,6 @@ from eightstep.data.identifiers import (
 from eightstep.data.names import is_named_like_quantity
 from eightstep.data.repeats import unmodelled_groupings
 from eightstep.data.syntax import quoted
-from eightstep.starter.follow_up import follow_up
 from eightstep.starter.outcome import Response
 from eightstep.starter.reading import Reading
 from eightstep.starter.restating import restatements
@@ -45,8 +45,9 @@ class Choice:
 
 def choose_predictors(reading: Reading, response: Response) -> Choice:
     """In the table's order. How strongly a column goes with the outcome plays no part, unless it restates it."""
-    y, frame = response.values, reading.frame.drop(columns=[response.name, *response.parts])
-    choice = Choice(left_out=reading.faults | _after_baseline(reading.frame, response.name))
+    y, frame = response.values, reading.frame.drop(columns=response.columns)
+    outcomes = {name: why for name, why in _after_baseline(reading.frame, response.name).items() if name in frame}
+    choice = Choice(left_out=reading.faults | outcomes)
     frame = frame.drop(columns=list(choice.left_out), errors="ignore")
     choice.groups = _plain_groups(reading, frame)
     choice.groups += _numbered_groups(reading, frame, y, choice.groups)
@@ -124,8 +125,13 @@ def _repeats_group(frame: pd.DataFrame, name: str, groups: list[str]) -> bool:
 
 def _add_further_groups(reading: Reading, response: Response, choice: Choice) -> None:
     """Whatever a run would warn of as repeated measures."""
-    frame = reading.frame[[response.name, *response.parts, *choice.predictors, *choice.groups]]
-    labels = [*choice.groups, *choice.coded, *frame[choice.predictors].select_dtypes("category")]
+    frame = reading.frame[[*response.columns, *choice.predictors, *choice.groups]]
+    labels = [
+        *filter(None, [response.person]),
+        *choice.groups,
+        *choice.coded,
+        *frame[choice.predictors].select_dtypes("category"),
+    ]
     for grouping in unmodelled_groupings(reading.groupings, frame, response.name, labels):
         if grouping.name in reading.frame and reading.frame[grouping.name].isna().mean() <= MOST_LOST_SHARE:
             choice.left_out.pop(grouping.name, None)
@@ -167,6 +173,8 @@ def _objection(rows: pd.DataFrame, response: Response) -> str | None:
     cases = len(rows) // ROWS_PER_COLUMN
     if response.parts:
         cases = min(len(rows) // 2, int(y.sum()) // EVENTS_PER_COLUMN)
+    elif response.followed:
+        cases = min(cases, response.followed.events // EVENTS_PER_COLUMN)
     elif y.nunique() == 2:
         cases = min(cases, y.value_counts().min() // EVENTS_PER_COLUMN)
     levels = rows.select_dtypes("category").nunique()

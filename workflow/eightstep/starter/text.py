@@ -15,11 +15,12 @@ from eightstep.wording import joined
 def formula(response: Response, choice: Choice, terms: list[str]) -> str:
     offset = [f"offset(log({quoted(response.exposure)}))"] if response.exposure else []
     groups = [f"(1 | {quoted(name)})" for name in choice.groups]
-    return f"{quoted(response.name)} ~ {' + '.join([*(terms or ['1']), *offset, *groups])}"
+    left = response.followed.left if response.followed else quoted(response.name)
+    return f"{left} ~ {' + '.join([*(terms or ['1']), *offset, *groups])}"
 
 
 def _used(response: Response, choice: Choice) -> list[str]:
-    return [response.name, *response.parts, *choice.predictors, *choice.groups]
+    return [*response.columns, *choice.predictors, *choice.groups]
 
 
 def _listed(reading: Reading, response: Response, choice: Choice) -> dict[str, list[str]]:
@@ -37,7 +38,13 @@ def notices(reading: Reading, response: Response, choice: Choice) -> list[str]:
         lines.append(f"Left out, for the reasons at the end of the config: {joined(choice.left_out)}")
     labels = [name for name in choice.predictors if name in choice.coded or is_category(reading.frame[name])]
     slopes = [name for name in choice.predictors if name not in labels]
-    findings = screen_table(reading.table, _used(response, choice), response.name, slopes, labels + choice.groups)
+    findings = screen_table(
+        reading.table,
+        _used(response, choice),
+        response.name,
+        slopes,
+        labels + choice.groups + [*filter(None, [response.person])],
+    )
     return lines + [f"{finding.private_message} {finding.advice}" for finding in findings if finding.status != "pass"]
 
 
@@ -58,7 +65,9 @@ def _data(reading: Reading, response: Response, choice: Choice) -> list[str]:
         lines.append(f"  levels: {flow_map({response.name: response.levels})}  # the second is the event")
     amounts = [name for name in _used(response, choice) if reading.frame[name].dtype.kind == "f"]
     amounts = [
-        name for name in amounts if reading.frame[name].nunique() > 2 and name not in choice.coded + choice.groups
+        name
+        for name in amounts
+        if reading.frame[name].nunique() > 2 and name not in [*choice.coded, *choice.groups, response.person]
     ]
     lines += [f"  # units: {{{as_yaml(name)}: units}}  # for labels and sentences" for name in amounts[:1]]
     if where := reading.table.settings.where:
@@ -82,6 +91,11 @@ def config_text(reading: Reading, response: Response, choice: Choice) -> str:
         "data:",
         *_data(reading, response, choice),
         "",
+        *(
+            [f"study: {{id: {as_yaml(response.person)}}}  # whose rows continue each other", ""]
+            if response.person
+            else []
+        ),
         *(line for note in response.notes for line in _prose(note)),
         f"family: {response.family}  # because {response.reason}",
         *focus,

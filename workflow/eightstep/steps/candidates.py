@@ -70,6 +70,7 @@ class Prepared:
             "variables": Columns(self.variables, self.kept),
             "asked": self.asked,
             "row_numbers": Columns([], self.kept, is_numbered=True),
+            "horizon": self.asked.horizon,
             "program": program_of(self.model),
         }
 
@@ -78,7 +79,8 @@ class Prepared:
         if model.family.is_simulated:
             return Size(rows, len(model.columns), rows, 2 * rows, 0, sampler.chains, sampler.draws)
         columns = sum(len(term.priors) for term in model.coefficients)
-        effects = sum(len(group.levels) * group.size for group in model.groups)
+        columns = (columns + (len(model.baseline.priors) if model.baseline else 0)) * len(model.causes)
+        effects = len(model.causes) * sum(len(group.levels) * group.size for group in model.groups)
         sampled = min(rows, columns + effects) if compression.applies(model) and len(model.groups) < 2 else rows
         return Size(
             rows, columns, sampled, columns + 2 * effects, new_rows, sampler.chains, sampler.draws, model.is_curved
@@ -97,8 +99,11 @@ class Needs:
     program: tuple[str, Signature] | None
 
     @classmethod
-    def of(cls, candidate: Candidate, config: Config, base: Path, table: Table, outcome: str) -> Needs:
+    def of(
+        cls, candidate: Candidate, config: Config, base: Path, table: Table, outcome: str, is_survival: bool
+    ) -> Needs:
         columns, program = [outcome, *formula_columns(candidate)], None
+        columns += [config.study.id] if config.study.id and is_survival else []
         if candidate.stan:
             with located(candidate.stan):
                 program = read_user_program(resolve(base, candidate.stan))
@@ -114,7 +119,7 @@ class Needs:
     def prepared(self, config: Config, mask: Mask, kept: Array) -> Prepared:
         frame, data = only_rows(self.frame, kept), config.data
         measured = frozenset(data.units).intersection(self.lineage.steps)
-        blueprint = Blueprint(self.lineage, mask, frozenset(data.levels), measured)
+        blueprint = Blueprint(self.lineage, mask, frozenset(data.levels), measured, config.study.id, bool(config.times))
         if self.program:
             program = build_user_program(self.candidate, *self.program, self.columns[0], frame, blueprint)
             return Prepared(self.candidate, program, blueprint, list(frame), kept, Asked([], [], {}))

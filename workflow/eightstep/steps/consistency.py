@@ -88,6 +88,16 @@ def _check_terms(key: str, priors: Priors, models: list[Model]) -> None:
         raise UserError(f"{key}.terms: no model has the term '{term}'. {suggestion(term, known)}")
 
 
+def check_study(config: Config, models: Mapping[str, Prepared]) -> None:
+    if config.times and not any(own.model.is_time for own in models.values()):
+        raise UserError(
+            "times: no model is of a time to an event. Write the outcome as Surv(time, event), or remove the key."
+        )
+    used = {name for own in models.values() for name in own.blueprint.lineage.ancestors(*own.model.predictors)}
+    if config.study.arm and config.study.arm not in used:
+        raise UserError(f"study.arm: '{config.study.arm}' is not a predictor of any formula. Add it to one.")
+
+
 def check_questions(config: Config, models: Mapping[str, Prepared], columns: list[str]) -> None:
     regressions = [prepared.model for prepared in models.values()]
     varied = dict.fromkeys(name for prepared in models.values() for name in prepared.asked.focus)

@@ -1,17 +1,24 @@
 """Each step's figures. They are jobs of their own, so that a change of look never repeats a computation."""
 
+import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
+from eightstep.answers.effects import scales_of
+from eightstep.answers.horizon import Horizon, at_risk
 from eightstep.arrays import Array
 from eightstep.checks.patterns import FITTED
-from eightstep.figures import chains, comparison, curves, data, posterior, predictions, simulated
+from eightstep.figures import chains, comparison, curves, data, posterior, predictions, simulated, survival
 from eightstep.figures.canvas import MOST_PANELS, Album, Picture, model_colour
 from eightstep.figures.evidence import draw_evidence
 from eightstep.model.rows import Rows
+from eightstep.steps.arms import as_strata
+from eightstep.steps.facts import Overview
 from eightstep.steps.job import Job
 from eightstep.tasks.task import MODEL
 from eightstep.units import Units, with_unit
 from eightstep.validation.comparison import CRITERIA
+from eightstep.validation.observed import observed_curve
 
 
 def album_of(job: Job, folder: str) -> Album:
@@ -38,6 +45,12 @@ def draw_question(job: Job) -> list[Picture]:
     whole, mask, response = job.read("primary_rows"), overview.mask, overview.response
     wanted, frame = dict.fromkeys([response.outcome, *overview.focus, *overview.named]), mask.frame(whole)
     names = [name for name in wanted if name not in mask.columns or name == response.outcome][:MOST_PANELS]
+    if response.is_censored:
+        predictors = [name for name in names if name not in response.columns]
+        _draw_censored(album, overview, whole, predictors, units, job.read("primary_horizon"))
+        if predictors:
+            data.draw_variables(album, frame[predictors], units)
+        return album.pictures
     data.draw_variables(album, frame[names], units)
     if names[1:]:
         y, binary = _per_trial(response.rows(whole), overview.discrete)
@@ -45,12 +58,39 @@ def draw_question(job: Job) -> list[Picture]:
     return album.pictures
 
 
+def _draw_censored(
+    album: Album, overview: Overview, frame: pd.DataFrame, predictors: list[str], units: Units, horizon: Horizon | None
+) -> None:
+    rows, start = overview.response.rows(frame), horizon.start if horizon else 0.0
+    scale, levels = survival.Scale.of(overview.response, units, start), {"": {"all": rows}}
+    for name in dict.fromkeys([*filter(None, [overview.arm]), *predictors[:7]]):
+        if (strata := as_strata(frame[name], overview.mask)) is not None:
+            levels[name] = {level: rows[(strata == level).to_numpy()] for level in strata.cat.categories}
+    found = {
+        name: {level: observed_curve(own, start) for level, own in parts.items()} for name, parts in levels.items()
+    }
+    arm, times, counts = overview.arm or "", np.empty(0), {}
+    if "entry" in rows.known:
+        times = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(start, rows.y.max()))
+        times = np.array([start, *times[(times > start + (times[1] - times[0]) / 2) & (times <= rows.y.max())]])
+        counts = {
+            level: at_risk(own, np.append(np.nextafter(start, np.inf), times[1:])) for level, own in levels[arm].items()
+        }
+    survival.draw_observed(album, scale, arm, found[arm], times, counts)
+    if others := {units.label(name): own for name, own in found.items() if name not in ("", arm)}:
+        survival.draw_observed_by(album, scale, dict(list(others.items())[:6]))
+
+
 def draw_prior_check(job: Job) -> list[Picture]:
     album, units = album_of(job, f"3_prior_check/{MODEL}"), Units(job.read("units"))
     prior, recovered = job.result("simulate_prior"), job.result("recover_parameters").table
     if prior.statistics:
         simulated.draw_prior_statistics(album, prior.statistics, units.label(job.model.outcome), job.model.discrete)
-    if prior.curves:
+    if prior.curves and (horizon := job.read("horizon")):
+        scale = survival.Scale.of(job.model.response, units, horizon.start)
+        observed = observed_curve(job.model.response.rows(job.frame), horizon.start)
+        survival.draw_prior_survival(album, scale, prior.curves, prior.x, observed)
+    elif prior.curves:
         simulated.draw_prior_curves(
             album, prior.curves, prior.x, units.label(prior.predictor), units.outcome(job.model), _outcome(job)[0]
         )
@@ -75,13 +115,21 @@ def draw_posterior(job: Job) -> list[Picture]:
     )
     if found.draws:
         posterior.draw_parameters(album, found.draws, found.summary, units.parameters(job.model))
+    model, horizon = job.model, job.read("horizon")
+    if found.courses:
+        survival.draw_courses(album, survival.Scale.of(model.response, units, horizon.start), found.courses, units)
+    if varying := [course for course in found.courses if course.hazard_ratio is not None]:
+        survival.draw_hazard_ratios(album, units.label(model.outcome), varying, units)
     if found.curves:
-        y, binary = _outcome(job)
-        curves.draw_curves(
-            album, found.curves, _shown(job), y, units.outcome(job.model), binary, units, predictive=False
-        )
-    for scale in list(dict.fromkeys(effect.scale for effect in found.effects))[:2]:
-        effects = {units.question(effect.question): effect for effect in found.effects if effect.scale == scale}
+        y, binary = (None, False) if model.is_censored else _outcome(job)
+        outcome = f"risk by {units.time(model, horizon.times[-1])}" if horizon else units.outcome(model)
+        curves.draw_curves(album, found.curves, _shown(job), y, outcome, binary, units, predictive=False)
+    for scale in [own for own in scales_of(model)[:2] if any(effect.scale == own for effect in found.effects)]:
+        effects = {
+            units.question(effect.question) + (f", by {units.time(model, effect.time)}" if effect.time else ""): effect
+            for effect in found.effects
+            if effect.scale == scale
+        }
         caption = (
             "Each answer's estimate and 95% interval, over the 95% interval of its prior (grey, cut off at the edges)."
         )
@@ -96,7 +144,14 @@ def draw_predictive_check(job: Job) -> list[Picture]:
     check, fitted_curves = job.result("check_predictions"), job.result("summarise_posterior").curves
     if check is None:
         return []
-    if check.classification:
+    if check.overlays:
+        if check.overlays.panels:
+            survival.draw_overlays(
+                album, survival.Scale.of(model.response, units, check.overlays.start), check.overlays.panels
+            )
+        if check.uniformity:
+            predictions.draw_uniformity(album, check.uniformity)
+    elif check.classification:
         predictions.draw_calibration(album, check.classification, check.uniformity, units.outcome(model))
     elif check.replicates:
         predictions.draw_replicates(
@@ -121,7 +176,8 @@ def draw_predictive_check(job: Job) -> list[Picture]:
             album,
             check.z,
             {with_unit("fitted value", units.fitted(model)): pd.Series(check.fitted)} | against,
-            not check.replicates,
+            model,
+            bool(check.replicates),
         )
     draw_evidence(album, check.findings, Units({**units.known, FITTED: units.fitted(model)}), job.blueprint.mask)
     return album.pictures

@@ -5,8 +5,10 @@ import numpy as np
 from eightstep.engine.netcdf import write_posterior
 from eightstep.errors import UserError
 from eightstep.limits import MAX_EXPORTED_VALUES
+from eightstep.model.rows import members_of
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.steps.job import Job
+from eightstep.validation.loo import person_log_densities
 
 
 def store_posterior(job: Job) -> None:
@@ -21,6 +23,9 @@ def export_draws(job: Job) -> None:
             f"{len(rows):,} rows × {len(fit.draws):,} draws are over the limit of {MAX_EXPORTED_VALUES:,} values for "
             "the target `arviz`. Lower sampler.draws, or use posterior.nc and comparison.csv."
         )
+    if job.model.is_censored:
+        _export_censored(job)
+        return
     log_likelihood, replicates = np.empty((2, len(fit.draws), len(rows)))
 
     def fill(part: slice) -> None:
@@ -31,3 +36,14 @@ def export_draws(job: Job) -> None:
     in_blocks(fill, len(rows), len(fit.draws), job.threads)
     by_row = {"log_likelihood": log_likelihood, "posterior_predictive": replicates, "observed_data": rows.y}
     write_posterior(job.file("arviz.nc"), job.model, fit, by_row)
+
+
+def _export_censored(job: Job) -> None:
+    """By person, and without replicates, which ArviZ would set beside the censored values as if those were exact."""
+    model, rows, draws = job.model, job.rows, job.fit.draws
+    people = members_of(rows.persons)
+    parts = in_blocks(
+        lambda part: person_log_densities(model, rows, draws, people[part]), len(people), len(draws), job.threads
+    )
+    by_person = {"log_likelihood": np.vstack(parts).T, "observed_data": rows.y[rows.firsts(last=True)]}
+    write_posterior(job.file("arviz.nc"), model, job.fit, by_person)

@@ -41,6 +41,8 @@ class Overview:
     mask: Mask
     nested: dict[str, tuple[str, ...]]
     """For a column that only divides other groups, all that name its own."""
+    arm: str | None
+    """The column by which a censored outcome's curves are split."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,16 @@ class Reading:
     own_rows: dict[str, int]
     shared_rows: int
     findings: list[Finding]
+    people: int | None
+    """In the primary model's rows, where study.id tells."""
 
 
 @dataclass(frozen=True)
 class Provenance:
     config: Config
     """With whatever could single out a person hidden."""
+    written: Config
+    """The same, without what `expansion` adds."""
     checksum: str
     inputs_key: str
     """So that a page is written again after any change, to its templates too."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from eightstep.answers.effects import COLUMNS, effects_table
+from eightstep.answers.effects import COLUMNS, effects_table, leading
 from eightstep.checks.calibration import judge_ranks
 from eightstep.checks.findings import as_records
 from eightstep.figures.canvas import Picture
@@ -45,15 +45,9 @@ def write_sensitivity(job: Job) -> None:
         tables += [
             effects_table(v.effects).assign(model=name, analysis=v.label, rows=v.rows) for v in variants if v.effects
         ]
-        main = variants[0].effects
-        for number, first in enumerate(effect for effect in main if effect.scale == main[0].scale):
-            label, scale = units.question(first.question), units.effect(model, first.scale)
-            found = [
-                (v, effect)
-                for v in variants
-                for effect in v.effects
-                if (effect.question, effect.scale) == (first.question, first.scale)
-            ]
+        for number, first in enumerate(leading(variants[0].effects)):
+            label, scale = units.question(first.question), units.effect(model, first.scale, first.time)
+            found = [(v, effect) for v in variants for effect in v.effects if effect.key == first.key]
             for variant, effect in found:
                 mean, low, high = (
                     to_precision(value, effect.error_of(value)) for value in (effect.estimate, effect.low, effect.high)

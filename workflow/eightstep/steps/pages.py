@@ -52,6 +52,7 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
         check and check.accuracy,
         check and check.classification,
         findings,
+        job.asked.horizon,
     )
 
 
@@ -72,10 +73,13 @@ def write_report(job: Job) -> list[str]:
     versions = {"eightstep": __version__, "Python": platform.python_version(), **library_versions()}
     results = Results(
         provenance.config,
+        provenance.written,
         provenance.checksum,
         reading.selection,
         reading.shared_rows,
         description.columns.loc[:, (description.columns != "").any()],
+        description.counts,
+        reading.people,
         description.findings,
         _candidates(job, comparison),
         comparison,

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from eightstep.checks.censoring import check_censoring, refuse_unnamed_people
 from eightstep.checks.values import screen_table
 from eightstep.config import Config
 from eightstep.data.formats import read_grid
@@ -15,14 +16,24 @@ from eightstep.data.rows import describe_selection, lost_to_blanks, missing_coun
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
 from eightstep.errors import UserError, located
+from eightstep.model.censoring import COMPETING
 from eightstep.runtime.files import write_json
 from eightstep.runtime.fingerprints import file_digest
 from eightstep.runtime.inputs import inputs_key, resolve
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.progress import say
 from eightstep.runtime.records import save, stored_key
+from eightstep.steps.arms import as_strata, choose_arm
 from eightstep.steps.candidates import Needs, Prepared, prepare_candidates
-from eightstep.steps.consistency import check_comparable, check_draws, check_prior_keys, check_priors, check_questions
+from eightstep.steps.consistency import (
+    check_comparable,
+    check_draws,
+    check_prior_keys,
+    check_priors,
+    check_questions,
+    check_study,
+)
+from eightstep.steps.expansion import expanded, with_people_held_out
 from eightstep.steps.facts import Columns, Facts, Overview, Provenance, Reading
 from eightstep.steps.job import NEW_ROWS
 from eightstep.steps.new_rows import rows_to_predict
@@ -35,23 +46,25 @@ from eightstep.tasks.outline import Outline, calibration_batches
 from eightstep.tasks.task import COMPARED
 
 
-def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> None:
-    key, path = inputs_key(config, base), resolve(base, config.data.path)
+def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> None:
+    key, path = inputs_key(written, base), resolve(base, written.data.path)
     if stored_key(layout.record("analysis")) != key:
         layout.set_report_aside()
-    check_prior_keys(config)
+    check_prior_keys(written)
+    config = expanded(written)
     candidates = {name: config.candidate(name) for name in config.models}
     roles = Roles.of(config, candidates)
     outcome, groups = roles.outcome, roles.groups
     checksum, grid = file_digest(path), read_grid(path, config.data.sheet, config.data.encoding)
     whole = Table(grid, config.data, roles.labels_only)
-    _check_named_columns(config, whole)
+    _check_named_columns(config, whole, roles)
     table = whole.filtered()
+    config = with_people_held_out(config, table, roles.is_survival)
 
     needs = {}
     for name, candidate in candidates.items():
         with located(f"models.{name}"):
-            needs[name] = Needs.of(candidate, config, base, table, outcome)
+            needs[name] = Needs.of(candidate, config, base, table, outcome, roles.is_survival)
     columns = list(dict.fromkeys([*(column for need in needs.values() for column in need.columns), *groups]))
     rows = pd.DataFrame({name: values for need in needs.values() for name, values in need.frame.items()})
     rows = rows.assign(**{name: table.column(name) for name in groups})
@@ -60,13 +73,20 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
     roles.check_plain(table)
     slopes = roles.slopes(table)
     categories = roles.labels_only | (roles.plain - slopes)
-    findings = screen_table(table, columns, outcome, slopes, sorted(categories))
+    if roles.person and not roles.is_survival and (roles.person,) not in roles.groupings:
+        categories -= {roles.person} - roles.factors - roles.plain  # Holding people out does not model them.
+    findings = screen_table(table, columns, outcome, slopes, sorted(categories), roles.person)
+    if roles.censoring:
+        refuse_unnamed_people(table, roles.censoring, roles.groups)
+    else:
+        findings += check_censoring(table, outcome)
     people = People.of(whole, table, groups, slopes)
     mask = learn_mask(config, whole, table, people, roles, rows.drop(columns=outcome))
     models = prepare_candidates(config, needs, mask, shared)
     check_comparable(config, models, rows[shared])
     check_draws(models)
     check_priors(config, models, rows)
+    check_study(config, models)
     check_questions(config, models, table.names)
     given, new = None, None
     if config.predict:
@@ -74,29 +94,38 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
             given, new = rows_to_predict(resolve(base, config.predict), table, models)
 
     primary = models[config.primary_model]
-    shown = shown_config(config, mask, whole, people, [own.model for own in models.values()])
-    own_frame, unjudged = mask.frame(rows[primary.model.columns]), lost_to_blanks(whole, rows.index)
+    shown, as_written = (
+        shown_config(own, mask, whole, people, [own.model for own in models.values()]) for own in (config, written)
+    )
+    bounds = primary.model.response.may_be_blank
+    own_frame, unjudged = (
+        mask.frame(rows[primary.model.columns].drop(columns=bounds)),
+        lost_to_blanks(whole, rows.index),
+    )
     reading = Reading(
         shown.data.model_copy(update={"path": ""}),
-        missing_counts(rows),
+        missing_counts(rows.drop(columns=bounds)),
         describe_selection(own_frame, primary.kept, len(grid.cells), unjudged, mask.columns),
         {name: int(own.kept.sum()) for name, own in models.items()},
         int(shared.sum()),
         [*findings, check_unused(config, models, list(rows))],
+        rows.loc[primary.kept, roles.person].nunique() if roles.person else None,
     )
     for finding in (finding for finding in reading.findings if finding.status != "pass"):
         say(f"Warning: {finding.private_message} {finding.advice}")
+    arm = choose_arm(config, primary, rows, mask)
     facts = {
         "overview": Overview(
-            columns, primary.asked.focus, primary.model.response, primary.model.discrete, mask, roles.nested
+            columns, primary.asked.focus, primary.model.response, primary.model.discrete, mask, roles.nested, arm
         ),
         # With the other candidates' columns too, which may have gaps there.
         "primary_rows": Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
         "shared_rows": Columns(columns, shared),
         "held_out": Columns([config.compare.group], shared) if config.compare.group else None,
+        "primary_horizon": primary.asked.horizon,
         "seed": config.sampler.seed,
         "reading": reading,
-        "provenance": Provenance(shown, checksum, key),
+        "provenance": Provenance(shown, as_written, checksum, key),
         "mask": mask,
         "units": config.data.units,
         "primary": config.primary_model,
@@ -109,7 +138,9 @@ def prepare(layout: Layout, config: Config, base: Path, is_example: bool) -> Non
 def _store(layout: Layout, key: str, facts: Facts, models: dict[str, Prepared], rows: pd.DataFrame) -> dict[str, Any]:
     """Keeps the facts for the jobs, and returns the plan."""
     by_model = {
-        name: own.facts | {COMPARED + fact: value for fact, value in own.compared.facts.items()} | {"colour": place}
+        name: own.facts
+        | {COMPARED + fact: value for fact, value in own.compared.facts.items()}
+        | {"colour": place, "arms": _arms(facts["overview"], rows, own)}
         for place, (name, own) in enumerate(models.items())
     }
     new = facts[NEW_ROWS][1]
@@ -130,16 +161,26 @@ def _store(layout: Layout, key: str, facts: Facts, models: dict[str, Prepared], 
     return plan
 
 
-def _check_named_columns(config: Config, table: Table) -> None:
+def _arms(overview: Overview, rows: pd.DataFrame, own: Prepared) -> pd.Series | None:
+    """Step 7 splits censored outcomes by these, whether or not the model has the column."""
+    return as_strata(rows.loc[own.kept, overview.arm].reset_index(drop=True), overview.mask) if overview.arm else None
+
+
+def _check_named_columns(config: Config, table: Table, roles: Roles) -> None:
     named: dict[str, Iterable[str]] = {
         "data.levels": config.data.levels,
         "data.units": config.data.units,
         "compare.group": [*filter(None, [config.compare.group])],
+        "study.id": [*filter(None, [config.study.id])],
+        "study.arm": [*filter(None, [config.study.arm])],
     }
+    made = [*roles.censoring.derived, COMPETING] if roles.censoring else []
+    for name in set(made).intersection(table.grid.cells):
+        raise UserError(f"the table's column '{name}' has a name that the outcome needs. Rename it.")
     for key, columns in named.items():
         for column in (column for column in columns if column not in table.names and not is_date_call(column)):
             raise UserError(f"{key}: {unknown_column(column, table.names)}")
     for name, source in config.data.derive.items():
-        with located(f"data.derive.{name}"):
+        with located("models" if name in made else f"data.derive.{name}"):
             for column in (column for column in parse(source).columns if column not in table.names):
                 raise unknown_column(column, table.names)

@@ -176,7 +176,7 @@ def shown_config(config: Config, mask: Mask, whole: Table, people: People, model
     shown = config.model_dump(exclude_unset=True, by_alias=True)
     data = shown["data"]
     for section, keys in [(data, ["where"]), (data.get("derive", {}), config.data.derive)] + [
-        (model, ["formula", "spread"]) for model in shown["models"].values()
+        (model, ["formula", "spread", "competing"]) for model in shown["models"].values()
     ]:
         section |= {key: expression(section[key]) for key in keys if key in section}
     for section in (shown, *shown["models"].values()):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from eightstep.config import Candidate, Config
 from eightstep.data.columns import read_column
-from eightstep.data.syntax import COMPARISONS, Node
+from eightstep.data.syntax import AS_LEVELS, COMPARISONS, Node
 from eightstep.data.table import Table
 from eightstep.errors import located
+from eightstep.model.censoring import Censoring
 from eightstep.model.formula import parse_formula
 from eightstep.steps.consistency import common_outcome
 
@@ -21,6 +22,8 @@ class Roles:
     """In C() or factor()."""
     plain: set[str]
     """Taken by some fixed term as they are read, and not only compared."""
+    censoring: Censoring | None
+    person: str | None
 
     @classmethod
     def of(cls, config: Config, candidates: Mapping[str, Candidate]) -> Roles:
@@ -31,18 +34,24 @@ class Roles:
                     formulas[name] = parse_formula(candidate.formula)
         groups = [group.factors for formula in formulas.values() for group in formula.groups]
         groups += [(config.compare.group,)] if config.compare.group else []
-        calls = [node for formula in formulas.values() for node in formula.right.walk() if node.is_call("C", "factor")]
+        calls = [node for formula in formulas.values() for node in formula.right.walk() if node.is_call(*AS_LEVELS)]
         factors = [factor for formula in formulas.values() for term in formula.fixed.terms for factor in term]
         return cls(
             common_outcome(formulas),
             list(dict.fromkeys(groups)),
-            {node.parts[0].value for node in calls if node.parts and node.parts[0].kind == "name"},
+            {part.value for node in calls for part in node.parts if part.kind == "name"},
             {name for factor in factors for name in _taken_as_read(factor)},
+            next((formula.censoring for formula in formulas.values()), None),
+            config.study.id,
         )
 
     @property
     def groups(self) -> list[str]:
-        return list(dict.fromkeys(name for factors in self.groupings for name in factors))
+        return list(dict.fromkeys([*(name for own in self.groupings for name in own), *filter(None, [self.person])]))
+
+    @property
+    def is_survival(self) -> bool:
+        return bool(self.censoring and self.censoring.is_survival)
 
     @property
     def nested(self) -> dict[str, tuple[str, ...]]:
@@ -66,6 +75,6 @@ class Roles:
 
 
 def _taken_as_read(node: Node) -> list[str]:
-    if node.is_call("C", "factor") or node.is_infix(*COMPARISONS, "%in%"):
+    if node.is_call(*AS_LEVELS) or node.is_infix(*COMPARISONS, "%in%"):
         return []
     return [node.value] if node.kind == "name" else [name for part in node.parts for name in _taken_as_read(part)]

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from eightstep.checks.data import check_dropped_rows, check_shared_rows
 from eightstep.checks.findings import Finding
 from eightstep.data.categories import is_category
+from eightstep.model.rows import Rows
 from eightstep.runtime.files import write_csv
+from eightstep.steps.arms import as_strata
+from eightstep.steps.facts import Overview
 from eightstep.steps.job import Job
+from eightstep.validation.observed import until_censored
 from eightstep.wording import counted, joined, significant
 
 
@@ -16,6 +21,8 @@ from eightstep.wording import counted, joined, significant
 class Description:
     columns: pd.DataFrame
     findings: list[Finding]
+    counts: pd.DataFrame
+    """For a censored outcome, what is known of it, in all and by arm."""
 
 
 def describe_data(job: Job) -> Description:
@@ -34,6 +41,8 @@ def describe_data(job: Job) -> Description:
             kind = (
                 f"yes/no; the event is {response.event}"
                 if name == response.outcome
+                else "status"
+                if name in response.columns
                 else f"category; the reference is {counts.index[0]}"
             )
             summary = (
@@ -41,6 +50,8 @@ def describe_data(job: Job) -> Description:
                 if len(counts) <= 12
                 else counted(len(counts), "level")
             )
+        elif name == response.outcome and response.may_be_blank:
+            kind, summary = "number within bounds", "counted below"
         else:
             digits = 3 + len(str(int(abs(values.mean()) / (10 * values.std() or 1))))
             mean, low, high = (significant(value, digits) for value in (values.mean(), values.min(), values.max()))
@@ -52,4 +63,40 @@ def describe_data(job: Job) -> Description:
     write_csv(job.file("data.csv"), columns)
     losses = [check_dropped_rows(reading.selection, job.read("primary"))]
     losses += check_shared_rows(reading.own_rows, reading.shared_rows)
-    return Description(columns, [*reading.findings, *losses])
+    counts = _counts(overview, job.read("primary_rows")) if response.is_censored else pd.DataFrame()
+    return Description(columns, [*reading.findings, *losses], counts)
+
+
+def _counts(overview: Overview, frame: pd.DataFrame) -> pd.DataFrame:
+    rows, parts = overview.response.rows(frame), {"all": np.ones(len(frame), bool)}
+    if overview.arm and (arms := as_strata(frame[overview.arm], overview.mask)) is not None:
+        parts |= {f"{overview.arm}: {level}": (arms == level).to_numpy() for level in arms.cat.categories}
+    has_competing = bool(np.any(rows.known.get("competing")))
+    found = [
+        _follow_up(rows[own], has_competing) if "entry" in rows.known else _bounds(rows[own]) for own in parts.values()
+    ]
+    return pd.DataFrame(found, list(parts)).reset_index(names="")
+
+
+def _follow_up(rows: Rows, has_competing: bool) -> dict[str, str]:
+    people, events, competing = len(rows.firsts()), rows.has_event.sum(), rows.known["competing"].sum()
+    censoring = until_censored(rows)[1]
+    median = censoring.places[censoring.heights >= 0.5 - 1e-9]
+    counts = {"people": people, "events": events} | ({"competing events": competing} if has_competing else {})
+    counts["censored"] = people - events - competing
+    return {name: f"{count:,}" for name, count in counts.items()} | {
+        "time at risk": significant(np.sum(rows.y - rows.known["entry"])),
+        "median follow-up": significant(median[0] if len(median) else np.nan),
+    }
+
+
+def _bounds(rows: Rows) -> dict[str, str]:
+    has_lower, has_upper = (np.isfinite(rows.known[side]) for side in ("lower", "upper"))
+    kinds = {
+        "rows": np.ones(len(rows), bool),
+        "exact": rows.is_exact,
+        "between two bounds": has_lower & has_upper & ~rows.is_exact,
+        "only an upper bound": has_upper & ~has_lower,
+        "only a lower bound": has_lower & ~has_upper,
+    }
+    return {kind: f"{chosen.sum():,}" for kind, chosen in kinds.items()}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from eightstep.checks.censoring import check_events_by_level
 from eightstep.checks.data import check_collinearity, check_separation, separated_columns
 from eightstep.checks.findings import Finding
 from eightstep.model.formula import term_columns
@@ -43,9 +44,12 @@ def specify_model(job: Job) -> Specification:
     ]
     priors = pd.DataFrame(rows, columns=["symbol", "parameter", "prior", "unit", "applies", "set by"])
     write_text(job.file("model.txt"), "\n".join([*equations(model), "", priors.to_string(index=False), ""]))
-    direction = separating_direction(model, job.rows) if model.discrete else None
+    can_separate = model.discrete or model.is_censored
+    direction = separating_direction(model, job.rows) if can_separate else None
     findings = [check_collinearity(model, job.frame)]
-    findings += [check_separation(model, job.rows, direction)] if model.discrete else []
+    findings += [check_events_by_level(model, job.frame, job.rows, job.blueprint.mask)] if model.is_time else []
+    is_explained = model.is_time and findings[-1].status != "pass"
+    findings += [check_separation(model, job.rows, direction)] if can_separate and not is_explained else []
     fixed = model.coefficients[0]
     names, unbounded = {*separated_columns(model, direction), *fixed.centring.collinear}, dict[str, list[str]]()
     for term in fixed.design.terms:

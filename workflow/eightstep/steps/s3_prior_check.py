@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from eightstep.answers.curves import curve_predictors, grid_rows
+from eightstep.answers.incidence import risks_of_rows
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
 from eightstep.checks.calibration import simulate_ranks as ranks_of
@@ -13,6 +15,7 @@ from eightstep.checks.findings import Finding
 from eightstep.checks.prior_predictive import SIMULATIONS, Statistic, check_prior_predictive, prior_statistics
 from eightstep.checks.recovery import Recovery, recover
 from eightstep.model.building import rebuilt
+from eightstep.model.rows import evenly
 from eightstep.runtime.blocks import generator
 from eightstep.steps.job import Job
 from eightstep.tasks.outline import CALIBRATION_BATCH
@@ -45,7 +48,12 @@ def simulate_prior(job: Job) -> PriorCheck:
         model, rows = whole.part(job.rows if whole is job.model else whole.rows(job.frame), MOST_ROWS)
         if prior := sample_prior(model, rows, job.sampler, rng, SIMULATIONS):
             statistics[label] = prior_statistics(model, rows, prior.draws, rng)
-        if prior and predictor:
+        if prior and (horizon := job.asked.horizon):
+            x = list(np.linspace(horizon.start, horizon.end, 60))
+            people = rows[rows.firsts()[evenly(len(rows.firsts()), 40)]]
+            risks = risks_of_rows(model, people, prior.draws.thinned(CURVES), np.array(x), np.arange(1, len(x)))
+            curves[label] = np.pad(risks.mean(axis=1), ((1, 0), (0, 0)))
+        elif prior and predictor:
             x, grid = grid_rows(Scenarios(model, job.variables, job.blueprint), predictor, {})
             if grid is not None:
                 curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()

@@ -33,7 +33,7 @@ class Diagnostics:
 
 def diagnose_fit(job: Job) -> Diagnostics:
     fit = job.fit
-    table = fit.summary[(fit.summary["parameter"] != CENTRED_INTERCEPT) & (fit.summary["sd"] > 0)]
+    table = fit.summary[~fit.summary["parameter"].str.endswith(CENTRED_INTERCEPT) & (fit.summary["sd"] > 0)]
     explored, plotted = (
         list(table.nsmallest(most, "ess_bulk").sort_index()["parameter"]) for most in (MOST_EXPLORED, MOST_PLOTTED)
     )

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from eightstep.answers.curves import Curve, regression_curves
-from eightstep.answers.effects import Averager, Effect, effects_table, estimate_effects
+from eightstep.answers.effects import Averager, Effect, effects_table, estimate_effects, means_table
 from eightstep.answers.groups import group_estimates
+from eightstep.answers.risks import Course, Standardiser, estimate_risks
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
-from eightstep.checks.data import check_extrapolation, check_subgroups
+from eightstep.checks.data import check_extrapolation, check_subgroups, check_times
 from eightstep.checks.findings import Finding
 from eightstep.checks.sensitivity import check_sensitivity
 from eightstep.config import Candidate, Priors
@@ -17,6 +18,7 @@ from eightstep.engine.fitting import Fit, fit_model
 from eightstep.model.building import rebuilt
 from eightstep.model.model import Model
 from eightstep.model.regression import CENTRED_INTERCEPT
+from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv
 from eightstep.runtime.progress import each
@@ -38,12 +40,15 @@ class Posterior:
     groups: pd.DataFrame | None = None
     sensitivity: pd.DataFrame = field(default_factory=pd.DataFrame)
     findings: list[Finding] = field(default_factory=list)
+    courses: list[Course] = field(default_factory=list)
 
 
 def summarise_posterior(job: Job) -> Posterior:
     posterior = Posterior(job.fit.summary) if job.fit.failed else _examine(job)
     write_csv(job.file("summary.csv"), posterior.summary)
     write_csv(job.file("effects.csv"), effects_table(posterior.effects))
+    if job.model.is_time:
+        write_csv(job.file("means.csv"), means_table(posterior.effects))
     if posterior.groups is not None:
         write_csv(job.file("groups.csv"), posterior.groups)
     return posterior
@@ -52,10 +57,9 @@ def summarise_posterior(job: Job) -> Posterior:
 def _examine(job: Job) -> Posterior:
     model, fit, questions = job.model, job.fit, job.asked.questions
     scenarios, rng = job.scenarios, generator(fit.settings.seed, "prior effects")
-    averager = Averager(scenarios, job.rows, len(questions), job.threads)
     prior = model.draw_prior(PRIOR_DRAWS if model.is_curved else 8 * PRIOR_DRAWS, rng)
-    effects, answers = estimate_effects(averager, questions, fit.draws, fit.settings.chains, prior)
-    curves = regression_curves(scenarios, job.asked.focus, fit.draws)
+    effects, answers, courses = _answers(job, scenarios, job.rows, fit, prior)
+    curves = regression_curves(scenarios, job.asked.focus, fit.draws, job.asked.horizon)
     groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
     defaults = job.read("candidate").model_copy(update={"priors": Priors()})
     sensitivity = check_sensitivity(model, fit, answers, job.variables, lambda: _fit(job, _rebuilt(job, defaults)))
@@ -65,9 +69,11 @@ def _examine(job: Job) -> Posterior:
         named = dict.fromkeys(name for own in contrasts if beyond[own.name] for name in (own.predictor, *own.at))
         shown = [name for name in named if name not in mask.columns and name not in mask.labels]
         findings.append(check_extrapolation(beyond, job.variables[shown].select_dtypes(float)))
+    findings += [check_times(job.asked.horizon)] if job.asked.horizon else []
     if held := {question.name: question.context.same_for_all for question in contrasts if question.at}:
         findings.append(check_subgroups(held))
-    names = [name for name in fit.parameters if name != CENTRED_INTERCEPT]
+    smooth = {prior.parameter for prior in model.priors if prior.kind == "smooth"}
+    names = [name for name in fit.parameters if not name.endswith(CENTRED_INTERCEPT) and name not in smooth]
     plotted = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
     return Posterior(
         fit.summary,
@@ -77,7 +83,19 @@ def _examine(job: Job) -> Posterior:
         groups,
         sensitivity.table,
         findings,
+        courses,
     )
+
+
+def _answers(
+    job: Job, scenarios: Scenarios, rows: Rows, fit: Fit, prior: Draws | None = None
+) -> tuple[list[Effect], dict[str, Array], list[Course]]:
+    questions, horizon, chains = job.asked.questions, job.asked.horizon, fit.settings.chains
+    if horizon:
+        standardiser = Standardiser(scenarios, rows, horizon, len(questions), job.threads)
+        return estimate_risks(standardiser, questions, fit.draws, chains, prior)
+    averager = Averager(scenarios, rows, len(questions), job.threads)
+    return *estimate_effects(averager, questions, fit.draws, chains, prior), []
 
 
 def _rebuilt(job: Job, candidate: Candidate) -> Model:
@@ -90,11 +108,8 @@ def _fit(job: Job, model: Model) -> Fit:
 
 def effects_of(job: Job, model: Model, fit: Fit) -> list[Effect]:
     """The answers to the job's questions, on its rows."""
-    questions = job.asked.questions
-    averager = Averager(
-        Scenarios(model, job.variables, job.blueprint), model.rows(job.frame), len(questions), job.threads
-    )
-    return [] if fit.failed else estimate_effects(averager, questions, fit.draws, fit.settings.chains)[0]
+    scenarios = Scenarios(model, job.variables, job.blueprint)
+    return [] if fit.failed else _answers(job, scenarios, model.rows(job.frame), fit)[0]
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eightstep.answers.predictions import COLUMNS, predict
+from eightstep.answers.predictions import columns_of, predict
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.binary import Classification, check_calibration, paired_auc
 from eightstep.checks.dispersion import check_dispersion
 from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.hazards import check_hazards
 from eightstep.checks.matching import check_matched_sets
+from eightstep.checks.overlays import Overlays, check_overlays, overlay
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
 from eightstep.checks.residuals import PERSON_TIME, Residuals, check_distribution, is_person_time
@@ -42,6 +44,8 @@ class PredictiveCheck:
     accuracy: Accuracy | None = None
     """By leave-one-out, where that is reliable."""
     classification: Classification | None = None
+    overlays: Overlays | None = None
+    """For a censored outcome."""
 
 
 def score_rows(job: Job) -> Scores | None:
@@ -59,6 +63,8 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     binary, residuals = model.is_binary(rows, job.fit.draws), Residuals.of(scores, model, rows.y, rng)
     # Without the groups' effects, which have seen the row itself and would tilt its residual.
     eta = model.values(rows.in_new_groups(), model.centre(job.fit.draws)).eta[:, 0] if model.terms else None
+    if eta is not None and model.is_censored:
+        return _check_censored(job, residuals, eta)
     if eta is not None and is_person_time(model, rows.y):
         findings = check_patterns(model, job.frame, rows, residuals, eta, binary=True)
         return PredictiveCheck(residuals.z, eta - model.offset(rows), [PERSON_TIME, *findings])
@@ -94,6 +100,20 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     )
 
 
+def _check_censored(job: Job, residuals: Residuals, eta: Array) -> PredictiveCheck:
+    model, rows, draws, horizon = job.model, job.rows, job.fit.draws, job.read("horizon")
+    rng = generator(job.fit.settings.seed, "replicates")
+    overlays = overlay(model, rows, draws, job.read("arms"), eta, horizon.start if horizon else 0.0, rng)
+    is_followed, findings = "entry" in rows.known, [check_overlays(model, overlays, rows.y)]
+    findings += check_patterns(model, job.frame, rows, residuals, eta, binary=is_followed)
+    if is_followed:
+        findings += check_hazards(model, job.frame, rows, draws)
+        return PredictiveCheck(residuals.signal, eta, findings, overlays=overlays)
+    uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
+    findings += check_distribution(model, residuals, uniformity, [], rows.y)
+    return PredictiveCheck(residuals.z, eta, findings, uniformity=uniformity, overlays=overlays)
+
+
 def _risks(job: Job) -> Array:
     """Each row's fitted probability of the event."""
     rows, draws = job.rows, job.fit.draws.thinned(100)
@@ -109,15 +129,15 @@ class Predicted:
 
 
 def predict_rows(job: Job) -> Predicted:
-    given, new = job.read(NEW_ROWS)
+    (given, new), horizon = job.read(NEW_ROWS), job.read("horizon")
     if job.fit.failed:
-        write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *COLUMNS]))
+        write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *columns_of(horizon)]))
         return Predicted([])
-    table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads)
+    table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads, horizon)
     write_csv(
         job.file("predictions.csv"), given.rename(columns={name: f"{name} (given)" for name in table}).join(table)
     )
-    beyond, blank = int(table["extrapolated"].sum()), int(table["mean"].isna().sum())
+    beyond, blank = int(table["extrapolated"].sum()), int(table.iloc[:, 0].isna().sum())
     faults = [f"{beyond:,} lie{'s' * (beyond == 1)} outside the range of the data"] if beyond else []
     faults += [f"{blank:,} lack{'s' * (blank == 1)} a predictor and got no prediction"] if blank else []
     finding = verdict(

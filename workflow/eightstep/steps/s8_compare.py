@@ -60,7 +60,7 @@ def choose_validation(job: Job) -> None:
 
 def cross_validate(job: Job) -> CrossValidated | Convergence:
     job, held_out = job.compared, job.read("held_out")
-    units = np.arange(len(job.frame)) if held_out is None else pd.factorize(held_out.iloc[:, 0])[0]
+    units = job.rows.persons if held_out is None else pd.factorize(held_out.iloc[:, 0])[0]
     folds = fold_of_units(int(units.max()) + 1, job.read("seed"))
     return score_folds(job.model, job.rows, units, folds, job.sampler, job.threads)
 
@@ -105,7 +105,11 @@ def compare_models(job: Job) -> CheckedComparison:
         criterion,
         standings(tables[criterion]) if tables else {},
         max((result.folds for result in held_out.values()), default=0),
-        {name: Accuracy.of(primary.model, primary.rows, mean) for name, mean in predicted.items()},
+        {
+            name: Accuracy.of(primary.model, primary.rows, mean)
+            for name, mean in predicted.items()
+            if not primary.model.is_censored
+        },
         {name: own.pareto_k.astype(np.float32) for name, own in scores.items()},
         min((own.k_limit for own in scores.values()), default=0.7),
         findings,

@@ -28,14 +28,14 @@ _ANALYSIS = [
     ),
     Task(
         "draw_question", "drawing", "Each variable, and the outcome against each predictor.",
-        each="", reads=("overview", "primary_rows", "units"), is_local=True,
-        may_write=pictures("1_question", "variables", "outcome"),
+        each="", reads=("overview", "primary_rows", "primary_horizon", "units"), is_local=True,
+        may_write=pictures("1_question", "variables", "outcome", "survival"),
     ),
 
     # 2 Likelihood and priors
     Task(
         "specify_model", "s2_model", "The model as maths, with the priors that are really used.",
-        reads=("model", "frame", "units"), has_findings=True,
+        reads=("model", "frame", "blueprint", "units"), has_findings=True,
         shows=of_model("model.txt"), category="2 model", is_local=True,
     ),
 
@@ -50,7 +50,7 @@ _ANALYSIS = [
     ),
     Task(
         "draw_prior_check", "drawing", "Prior simulations and recovery.",
-        reads=(*DRAWN, "frame"), needs=("simulate_prior", "recover_parameters"),
+        reads=(*DRAWN, "frame", "horizon"), needs=("simulate_prior", "recover_parameters"),
         may_write=pictures(f"3_prior_check/{MODEL}", "statistics", "curves", "recovery"), group="prior",
     ),
 
@@ -78,15 +78,16 @@ _ANALYSIS = [
     Task(
         "summarise_posterior", "s6_posterior", "Parameters, effects, curves, and their sensitivity to the priors.",
         reads=(*FITTED, *ASKED, "candidate"), needs=("fit_model",), has_findings=True,
-        shows=of_model("summary.csv", "effects.csv"), may_write=of_model("groups.csv"), category="6 posterior",
-        work=resources.AVERAGING, group="fit",
+        shows=of_model("summary.csv", "effects.csv"), may_write=of_model("groups.csv", "means.csv"),
+        category="6 posterior", work=resources.AVERAGING, group="fit",
     ),
     Task(
         "draw_posterior", "drawing", "Histograms, curves, effects and groups.",
-        reads=(*DRAWN, "frame", "blueprint", "variables"), needs=("summarise_posterior",), group="fit",
+        reads=(*DRAWN, "frame", "blueprint", "variables", "horizon"), needs=("summarise_posterior",), group="fit",
         may_write=pictures(
             f"6_posterior/{MODEL}", "parameters", "regression", "groups",
-            "effects_difference", "effects_ratio", "effects_odds_ratio",
+            "effects_difference", "effects_ratio", "effects_odds_ratio", "effects_hazard_ratio", "effects_time_ratio",
+            "survival", "hazard_ratios",
         ),
     ),
 
@@ -97,7 +98,7 @@ _ANALYSIS = [
     ),
     Task(
         "check_predictions", "s7_predictive_check", "Replicates and residuals against the data.",
-        reads=("model", "frame"), needs=("fit_model", "score_rows"), has_findings=True,
+        reads=("model", "frame", "horizon", "arms"), needs=("fit_model", "score_rows"), has_findings=True,
         work=resources.REPLICATING, group="fit", milestone="Checked the predictions of {}.",
     ),
     Task(
@@ -106,12 +107,13 @@ _ANALYSIS = [
         may_write=pictures(
             _CHECKED, "calibration", "replicates", "statistics", "predictive_band", "residuals",
             "coverage", "quantiles", "curvature", "slopes_by_level", "unequal_spread", "group_slopes",
+            "survival", "baseline_shape", "proportional_hazards",
         ),
         group="fit",
     ),
     Task(
         "predict_rows", "s7_predictive_check", "The rows of `predict`, with no refit.",
-        only="predicted", reads=("model", "frame", "new_rows"), needs=("fit_model",), has_findings=True,
+        only="predicted", reads=("model", "frame", "horizon", "new_rows"), needs=("fit_model",), has_findings=True,
         shows=of_model("predictions.csv"), category="7 predictive check", work=resources.PREDICTING, group="fit",
     ),
 

@@ -10,7 +10,7 @@ from eightstep.config import Sampler
 from eightstep.engine.convergence import Convergence
 from eightstep.engine.fitting import fit_model
 from eightstep.model.model import Model
-from eightstep.model.rows import Rows, stable_centre
+from eightstep.model.rows import Rows, members_of, stable_centre
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.progress import each
 from eightstep.validation.unseen_groups import integrated_log_density
@@ -57,9 +57,12 @@ def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, thr
 
     def log_density(unit: Array) -> Array:
         if not known[unit].are_in_seen_groups:
-            return integrated_log_density(
-                model, rows[unit], known[unit], draws, generator(sampler.seed, "unseen", int(unit[0]))
-            )
+            rng = generator(sampler.seed, "unseen", int(unit[0]))
+            by_cause = [
+                integrated_log_density(own.model, own.rows(rows[unit]), own.rows(known[unit]), own.draws(draws), rng)
+                for own in model.causes
+            ]
+            return np.sum(by_cause, axis=0)
         parts = in_blocks(
             lambda part: model.predictive(rows[unit[part]], draws).log_density().sum(axis=0), len(unit), len(draws)
         )
@@ -87,7 +90,7 @@ def fold_of_units(count: int, seed: int) -> Array:
 def cross_validate(
     model: Model, rows: Rows, unit_of_row: Array, folds: Array, sampler: Sampler, threads: int = 1
 ) -> CrossValidated | Convergence:
-    units = np.split(np.argsort(unit_of_row, kind="stable"), np.cumsum(np.bincount(unit_of_row))[:-1])
+    units = members_of(unit_of_row)
     elpd, mean = np.empty(len(units)), np.empty(len(rows))
     lighter = sampler.model_copy(update={"chains": FOLD_CHAINS})
 

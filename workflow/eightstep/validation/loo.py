@@ -10,7 +10,7 @@ from eightstep.config import Sampler
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
 from eightstep.model.predictive import Predictive
-from eightstep.model.rows import Draws, Rows
+from eightstep.model.rows import Draws, Rows, members_of
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 from eightstep.validation.holdout import HeldOut, hold_out
@@ -28,7 +28,7 @@ type Predict = Callable[[Array, Draws], Predictive | Mixture]
 
 @dataclass(frozen=True)
 class Scores:
-    """One value per row. The PIT has two bounds, which differ for a discrete outcome."""
+    """The first four are by person, and the others by row. The PIT's bounds differ for a count or a censored row."""
 
     elpd: Array
     lppd: Array
@@ -39,6 +39,8 @@ class Scores:
     mean: Array
     k_limit: float
     refitted: int = 0
+    first_rows: Array | None = None
+    """Of each person, where some have several."""
 
     @property
     def high_k(self) -> Array:
@@ -66,12 +68,31 @@ def leave_one_out(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Score
     # A row that barely moves the posterior gets its PIT and mean from fewer draws. The elpd always uses all.
     fewer = draws if model.family.is_simulated else draws.thinned(max(200, 1_000_000 // len(rows)))
     scores = _scores(as_fitted, np.arange(len(rows)), draws, fewer, threads, len(draws))
-    is_lone = np.any([members < 0 for members in apart.members.values()], axis=0)
+    if "person" in rows.known:
+        scores |= _by_person(model, rows, draws, threads)
+        return Scores(**(scores | {"first_rows": rows.firsts()}), k_limit=k_limit(len(draws)), refitted=0)
+    is_lone = len(model.causes) == 1 and np.any([members < 0 for members in apart.members.values()], axis=0)
     if len(again := np.flatnonzero(is_lone & (scores["pareto_k"] > STEADY_K))):
         better = _scores(as_new, again, draws, fewer.thinned(500), threads, NODES * len(draws))
         for name in scores.keys() - {"lppd", "p_waic"}:  # WAIC is of the model as it was fitted.
             scores[name][again] = better[name]
     return Scores(**scores, k_limit=k_limit(len(draws)), refitted=0)
+
+
+def person_log_densities(model: Model, rows: Rows, draws: Draws, people: list[Array]) -> Array:
+    densities = model.predictive(rows[np.concatenate(people)], draws).log_density()
+    return np.add.reduceat(densities, np.cumsum([0, *map(len, people[:-1])]))
+
+
+def _by_person(model: Model, rows: Rows, draws: Draws, threads: int) -> dict[str, Array]:
+    people, names = members_of(rows.persons), ("elpd", "lppd", "p_waic", "pareto_k")
+
+    def score(part: slice) -> Array:
+        terms = smooth(person_log_densities(model, rows, draws, people[part]))
+        return np.array([getattr(terms, name) for name in names])
+
+    width = len(draws) * len(rows) // len(people)
+    return dict(zip(names, np.hstack(in_blocks(score, len(people), width, threads)), strict=True))
 
 
 def _scores(predict: Predict, chosen: Array, draws: Draws, fewer: Draws, threads: int, width: int) -> dict[str, Array]:
@@ -100,13 +121,9 @@ def with_refits(scores: Scores, model: Model, rows: Rows, sampler: Sampler, thre
         return scores
     elpd, low, high, mean = (values.copy() for values in (scores.elpd, scores.pit_low, scores.pit_high, scores.mean))
     refitted = 0
-    for row in each(list(scores.high_k), "exact refit"):
-        if isinstance(exact := hold_out(model, rows, [np.array([row])], sampler, threads), HeldOut):
-            elpd[row], low[row], high[row], mean[row] = (
-                exact.elpd[0],
-                exact.pit_low[0],
-                exact.pit_high[0],
-                exact.mean[0],
-            )
+    for person in each(list(scores.high_k), "exact refit"):
+        own = np.flatnonzero(rows.persons == person)
+        if isinstance(exact := hold_out(model, rows, [own], sampler, threads), HeldOut):
+            elpd[person], low[own], high[own], mean[own] = exact.elpd[0], exact.pit_low, exact.pit_high, exact.mean
             refitted += 1
     return replace(scores, elpd=elpd, pit_low=low, pit_high=high, mean=mean, refitted=refitted)

@@ -9,6 +9,7 @@ from eightstep.config import Sampler
 from eightstep.engine.fitting import Fit, fit_model
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, evenly
+from eightstep.validation.replication import replicated_rows
 
 MOST_ROWS = 5000
 
@@ -51,12 +52,19 @@ def simulate_tables(model: Model, rows: Rows, prior: PriorSample, rng: np.random
     tables = []
     for draw in range(len(prior.draws)):
         single = prior.draws.take(slice(draw, draw + 1))
-        simulated = replace(rows, y=model.predictive(rows, single).simulate(rng)[:, 0])
-        if _can_be_fitted(model, simulated.y, rows.y):
+        kept, response = next(replicated_rows(model, rows, single, rng))
+        simulated = replace(rows[kept], y=response.y, known=response.known)
+        if _can_be_fitted(model, simulated.y, rows.y) and (not model.is_censored or _has_enough(model, simulated)):
             truth = {name: float(values[draw]) for name, values in prior.parameters.items()}
             known = np.nan if model.family.is_simulated else model.predictive(simulated, single).log_density().sum()
             tables.append(Simulated(simulated, truth, float(known)))
     return tables
+
+
+def _has_enough(model: Model, rows: Rows) -> bool:
+    """Each cause needs a few rows that are bounded on either side, and times that floating point tells from entries."""
+    counts = [np.isfinite(own.rows(rows).known[side]).sum() for own in model.causes for side in ("lower", "upper")]
+    return bool(min(counts) >= 3 and (rows.y * (1 - 1e-9) > rows.known.get("entry", -np.inf)).all())
 
 
 def _can_be_fitted(model: Model, y: Array, observed: Array) -> bool:
@@ -65,7 +73,7 @@ def _can_be_fitted(model: Model, y: Array, observed: Array) -> bool:
         return False
     if model.log_scale:
         return bool((y + model.log_scale.shift > max(1e-100, 1e-8 * model.log_scale.shift)).all())
-    return model.family.keeps_digits(y)
+    return model.family.latent.keeps_digits(y)
 
 
 def fit_simulated(model: Model, table: Simulated, sampler: Sampler, rng: np.random.Generator, threads: int = 1) -> Fit:

@@ -60,7 +60,7 @@ class Approximation:
         self.coefficients, self.effects = np.zeros(len(problem.origin)), np.zeros(problem.group_matrix.shape[1])
         self.log_constants = problem.first_log_constants
         self.covariances = [np.diag(sds**2) for sds in problem.first_sds]
-        self.roots = {name: np.eye(design.shape[1]) for name, design in problem.designs.items()}
+        self.roots = {name: np.eye(span.stop - span.start) for name, span in problem.coefficient_spans.items()}
         """Of each predictor's posterior covariance, with the effects integrated out."""
         self.constant_scales = np.ones(len(self.log_constants))
         self.effects_per_coefficient = np.zeros((0, len(self.roots[MU])))
@@ -80,6 +80,7 @@ class Approximation:
                 jitter = self._jitter(signs)
                 moved += self._step_constants(jitter)
                 moved += sum(self._step_further(name, jitter) for name in self.roots if name != MU)
+            moved += self._step_baseline()
             if moved + self._step_covariances() < SETTLED:
                 break
         self._step_mu()
@@ -120,11 +121,26 @@ class Approximation:
         design, own = self.problem.designs[name], self.problem.coefficient_spans[name]
         slope, information = self.model.family.derivatives(self.problem.rows.y, at, name)
         information = information * np.ones(len(slope))
+        return slope, information, *self._with_priors(own, design.T @ slope, design.T @ (design * information[:, None]))
+
+    def _with_priors(self, own: slice, gradient: Array, information: Array) -> tuple[Array, Array]:
         # A Student-t prior acts as the normal that has its gradient here.
         z, to_z = self.prior_scores(), self.to_prior_scores[:, own]
         weights = np.where(self.prior_df > 0, (self.prior_df + 1) / (self.prior_df + z**2), 1)
-        gradient = design.T @ slope - to_z.T @ (weights * z)
-        return slope, information, gradient, design.T @ (design * information[:, None]) + to_z.T * weights @ to_z
+        return gradient - to_z.T @ (weights * z), information + to_z.T * weights @ to_z
+
+    def _step_baseline(self) -> float:
+        """No log hazard moves by more than 1."""
+        if not (exposure := self.problem.exposure):
+            return 0.0
+        term = exposure.term
+        own = self.problem.coefficient_spans[term.name]
+        gradient, precision = self._with_priors(own, *exposure.parabola(self.values()))
+        self.roots[term.name] = root = inverse_root(precision)
+        step = root @ (root.T @ gradient)
+        farthest = np.abs(exposure.profiles @ step.reshape(-1, term.basis.shape[1]) @ term.basis.T).max()
+        self.coefficients[own] += step / max(1, farthest)
+        return float(np.sqrt(abs(gradient @ step)))
 
     def _step_mu(self) -> float:
         """Returns the step's length in posterior sds, as the other steps do."""

@@ -5,7 +5,7 @@ from scipy import special
 
 from eightstep.arrays import Array
 from eightstep.model.family import MU, Family, Parameter, Support, Values, mean_with
-from eightstep.model.links import LOG, LOGIT, logistic
+from eightstep.model.links import LOG, LOGIT, floored_log, logistic
 
 
 def _shapes(at: Values) -> tuple[Array, Array]:
@@ -21,6 +21,7 @@ class Beta(Family):
         lambda y, trials: (y > 0) & (y < 1),
         "Divide a percentage by 100 in data.derive. For a count out of a known total use family: binomial, and for "
         "other proportions that reach 0 or 1, gaussian.",
+        ends=(0, 1),
     )
 
     def log_density(self, y: Array, at: Values) -> Array:
@@ -30,6 +31,9 @@ class Beta(Family):
 
     def cdf(self, y: Array, at: Values) -> Array:
         return special.betainc(*_shapes(at), y)
+
+    def log_sf(self, y: Array, at: Values) -> Array:
+        return floored_log(special.betainc(*_shapes(at)[::-1], 1 - y))
 
     def simulate(self, rng: np.random.Generator, at: Values) -> Array:
         return rng.beta(*_shapes(at)).clip(1e-300, 1 - 1e-16)

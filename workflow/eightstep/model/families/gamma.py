@@ -7,7 +7,7 @@ from scipy import special
 
 from eightstep.arrays import Array
 from eightstep.model.family import MU, POSITIVE, SHAPE, Family, Values, mean_with
-from eightstep.model.links import LOG, bounded_exp
+from eightstep.model.links import LOG, bounded_exp, floored_log
 
 
 def gamma_draws(rng: np.random.Generator, at: Values) -> Array:
@@ -28,6 +28,9 @@ class Gamma(Family):
 
     def cdf(self, y: Array, at: Values) -> Array:
         return special.gammainc(at["shape"], at["shape"] * y / at[MU])
+
+    def log_sf(self, y: Array, at: Values) -> Array:
+        return floored_log(special.gammaincc(at["shape"], at["shape"] * y / at[MU]))
 
     def simulate(self, rng: np.random.Generator, at: Values) -> Array:
         return gamma_draws(rng, at)

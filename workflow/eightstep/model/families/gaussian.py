@@ -27,6 +27,15 @@ class Gaussian(Family):
     def cdf(self, y: Array, at: Values) -> Array:
         return special.ndtr((y - at.eta) / at["sigma"])
 
+    def log_cdf(self, y: Array, at: Values) -> Array:
+        return special.log_ndtr((y - at.eta) / at["sigma"])
+
+    def log_sf(self, y: Array, at: Values) -> Array:
+        return special.log_ndtr((at.eta - y) / at["sigma"])
+
+    def at_log_sf(self, log_sf: Array, at: Values) -> Array:
+        return at.eta - at["sigma"] * special.ndtri_exp(log_sf)
+
     def simulate(self, rng: np.random.Generator, at: Values) -> Array:
         return at.eta + at["sigma"] * rng.standard_normal(at.eta.shape)
 

@@ -9,6 +9,7 @@ class Lognormal(Gaussian):
     program = "gaussian"
     logs_outcome = True
     support = POSITIVE
+    time_scale = "time_ratio"
     remedies = {"skew": "gamma", "tails": "student_t"}
 
 

@@ -7,7 +7,7 @@ from scipy import special
 
 from eightstep.arrays import Array
 from eightstep.model.family import MU, SIGMA, Family, Parameter, Values, mean_with
-from eightstep.model.links import IDENTITY, Log
+from eightstep.model.links import IDENTITY, Log, floored_log
 
 NU = Parameter("nu", Log(lower=1), "ν", "gamma(2, 0.1)")
 
@@ -25,6 +25,9 @@ class StudentT(Family):
 
     def cdf(self, y: Array, at: Values) -> Array:
         return special.stdtr(at["nu"], (y - at.eta) / at["sigma"])
+
+    def log_sf(self, y: Array, at: Values) -> Array:
+        return floored_log(special.stdtr(at["nu"], (at.eta - y) / at["sigma"]))
 
     def simulate(self, rng: np.random.Generator, at: Values) -> Array:
         return at.eta + at["sigma"] * rng.standard_t(at["nu"], at.eta.shape)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,10 @@ class Term(ABC):
     @abstractmethod
     def contribution(self, rows: Rows, draws: Draws) -> Array:
         """To the linear predictor. It broadcasts to rows × draws."""
+
+    def value(self, rows: Rows, draws: Draws) -> Any:
+        """What the family reads, where this is the only term of its parameter."""
+        return draws[self.name]
 
     @property
     def columns(self) -> list[str]:

@@ -72,3 +72,10 @@ def _ends_with_study(time: pd.Series, status: pd.Series) -> bool:
     is_last = (time == time.max()).groupby(status).agg(["mean", "size"])
     has_survivors = ((is_last["mean"] == 1) & (is_last["size"] >= 5)).any()
     return bool(len(is_last) == 2 and has_survivors and is_last["mean"].min() < 0.5)
+
+
+def continued_by(entry: pd.Series, exit_: pd.Series, members: pd.Series) -> bool:
+    """Whether most rows that are not the first of their label begin just where another of its rows ended."""
+    rows = pd.DataFrame({"member": members, "entry": entry, "exit": exit_}).dropna().sort_values(["member", "entry"])
+    is_later = rows["member"].duplicated()
+    return bool(is_later.any() and (rows["entry"] == rows["exit"].shift())[is_later].mean() > 0.5)
