@@ -153,6 +153,7 @@ def test_the_calibration_target_fans_out(folder, rng):
         ("binary", ["odds of switch = yes", "AUC"]),
         ("counts", ["rate ratio", "a new subject", "overdispersed"]),
         ("repeated", ["a new row of a known Subject", "differs from one Subject to the next"]),
+        ("survival", ["times the hazard of the event", "By 365 days the risk is", "wrong shape over time"]),
         ("own_program", ["about equally well"]),
     ],
 )

@@ -43,6 +43,12 @@ def test_the_config_of_the_reference_runs(tmp_path):
     assert "taller_women" in set(Analysis(tmp_path, None, **config).effects("robust")["name"])
 
 
+def test_the_config_for_survival_is_accepted(tmp_path):
+    config = yaml.safe_load(blocks("docs/survival.md")[0][1])
+    shutil.copy(DATA / config["data"]["path"], tmp_path)
+    assert Analysis(tmp_path, None, **config).job.asked.horizon.times == [180, 365]
+
+
 def test_the_config_for_an_own_program_is_accepted(tmp_path):
     shutil.copy(ROOT / "config/examples/height.stan", tmp_path)
     config = lecture_config() | yaml.safe_load(blocks("docs/stan-programs.md")[0][1])
