@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eightstep.answers.horizon import at_risk
+from eightstep.model.survival import at_risk
 from eightstep.validation.observed import aalen_johansen
 from harness import DATA, reference
 

@@ -7,6 +7,7 @@ from scipy import stats
 
 from eightstep.answers import risks
 from eightstep.answers.predictions import predict
+from eightstep.checks.data import check_times
 from eightstep.errors import UserError
 from fixed import answers, assert_same_answers, draws_near, prior_of_eta
 from harness import DATA
@@ -139,7 +140,7 @@ def test_the_unit_of_time_changes_no_prior_and_no_answer(analyse, rng, family):
         ("lung", "Surv(time, status == 2) ~ sex", {"time": "days"}, (0, [365])),
         ("lung", "Surv(time, status == 2) ~ sex", {}, (0, [400])),
         ("mgus2", "Surv(futime, death) ~ sex", {"futime": "months"}, (0, [156])),
-        ("mgus2", "Surv(age, age + futime / 12, death) ~ sex", {}, (41, [80])),
+        ("mgus2", "Surv(age, age + futime / 12, death) ~ sex", {}, (45, [80])),
     ],
 )
 def test_without_times_a_round_one_inside_the_follow_up_is_chosen(analyse, table, formula, units, expected):
@@ -172,7 +173,13 @@ def test_the_report_owns_up_to_entry_changes_and_extrapolation(analyse, rng):
     settings = {"study": {"id": "id", "arm": "arm"}, "times": [2, 500], "contrasts": contrast, "predict": rows.head(2)}
     analysis = analyse(rows, "Surv(entry, y, event) ~ x + arm", **settings)
     page = analysis.report()
-    for words in ("count from time 0.5", "first values", "This is an extrapolation", "in risk by time 2 is below −5"):
+    for words in (
+        "count from time 0.5",
+        "first values",
+        "had x never changed, the risk would be",
+        "This is an extrapolation",
+        "in risk by time 2 is below −5",
+    ):
         assert words in page
     assert "500" in analysis.warnings()["extrapolation"].message
     assert analysis.predictions()["extrapolated"].all()
@@ -181,3 +188,26 @@ def test_the_report_owns_up_to_entry_changes_and_extrapolation(analyse, rng):
     assert list(means) == ["name", "predictor", "value", "at", "time", "level", "mean", "sd", "q2.5", "q97.5"]
     assert analysis.effects()["mean"][0] == pytest.approx(means["mean"][1] - means["mean"][0])
     assert not any(str(label) in page.split('id="explorer"')[0].split("base64")[0] for label in rows["id"])
+
+
+def test_curves_have_names_that_no_predictor_has(analyse, rng):
+    table = cohort(rng).assign(grade=rng.integers(1, 4, 200), baseline=rng.normal(size=200))
+    settings = {"data": {"levels": {"arm": ["b", "a"]}}, "priors": {"terms": {"baseline": "normal(0, 9)"}}}
+    for strata, level in {"grade": 2, "arm": "a"}.items():
+        priors = analyse(table, f"Surv(y, event) ~ baseline + strata({strata})", **settings).job.model.priors
+        assert [own.parameter for own in priors if own.key] == ["baseline"]
+        assert priors[2].parameter == f"strata({strata})[{level}]"
+
+
+def test_risks_start_when_each_arm_has_people_at_risk(analyse, rng):
+    table = cohort(rng, 300)
+    table = table.assign(entry=np.where(table["arm"] == "b", 1, 0), y=table["y"] + (table["arm"] == "b"))
+    table.loc[(table["arm"] == "b").idxmax(), "entry"] = 0
+    assert analyse(table, "Surv(entry, y, event) ~ arm").job.asked.horizon.start == 1
+
+
+def test_a_stratum_is_extrapolated_past_its_own_follow_up(analyse, rng):
+    table = cohort(rng).query("arm == 'a' or y < 1")
+    for terms, status in {"strata(arm)": "warn", "arm": "pass"}.items():
+        asked = analyse(table, f"Surv(y, event) ~ {terms}", focus=["arm"], times=[2]).job.asked
+        assert check_times(asked.horizon, asked.questions).status == status

@@ -8,6 +8,7 @@ import pytest
 import yaml
 from scipy import optimize
 
+from eightstep.checks.advice import with_curve
 from eightstep.validation.observed import turnbull
 from eightstep.validation.replication import replicated_rows
 from fixed import draws_near
@@ -145,6 +146,18 @@ def sound_analysis(seed, family):
 def test_at_most_one_sound_analysis_in_ten_has_any_warning(analyse):
     warned = {}
     for seed, family in zip(range(40), cycle(OF_TIMES), strict=False):
-        if found := analyse(*sound_analysis(seed, family)).warnings():
+        if found := analyse(*sound_analysis(seed, family), sampler={"chains": 2}).warnings():
             warned[seed, family] = [finding.message for finding in found.values()]
     assert len(warned) <= 4, warned
+
+
+def test_dropped_rows_that_hold_the_events_are_a_finding(analyse, rng):
+    table = cohort(rng, 400).assign(event=lambda own: own["event"] * (rng.random(400) < 0.3))
+    for blank, status in [(table.index[table["event"] == 1][:15], "warn"), (table.index[:15], "pass")]:
+        job = analyse(table.assign(x=table["x"].drop(blank)), FORMULA).job
+        assert [own.status for own in job.read("reading").findings if own.check == "lost_events"] == [status]
+
+
+def test_advice_on_a_curve_always_changes_the_formula(analyse, rng):
+    model = analyse(cohort(rng).assign(z=rng.normal(size=200)), "Surv(y, event) ~ I(x + z) + tve(arm)").job.model
+    assert "I(x + z) + tve(arm) + cr(x, 4)`" in with_curve(model, "x", 4)

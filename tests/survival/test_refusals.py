@@ -143,3 +143,20 @@ def test_study_id_hides_and_holds_out_people_for_any_outcome(analyse, rng):
     assert (list(job.read("held_out")), job.asked.focus, job.read("reading").people) == (["who"], ["arm"], 30)
     assert "who" in job.read("mask").columns
     assert [own.check for own in job.read("reading").findings if own.status == "warn"] == ["repeated_measures"]
+
+
+def test_a_blank_status_may_mean_censored(analyse, rng):
+    table = cohort(rng).assign(event=lambda own: own["event"].replace(0, np.nan))
+    with pytest.raises(UserError, match=r"the status is blank in row \d+.*!is_missing"):
+        analyse(table, FORMULA)
+
+
+def test_an_outcome_repeated_at_every_visit_is_refused(analyse, rng):
+    table = cohort(rng, 60).assign(id=np.arange(60))
+    with pytest.raises(UserError, match="same 'id' all repeat one time and status"):
+        analyse(table.loc[table.index.repeat(3)].assign(x=rng.normal(size=180)), FORMULA)
+
+
+def test_a_copy_of_an_unclear_status_is_no_clearer(analyse, rng):
+    with pytest.raises(UserError, match=r"Surv\(y, censored == 0\)"):
+        analyse(cohort(rng).rename(columns={"event": "censored"}), FORMULA, data={"derive": {"event": "censored"}})

@@ -106,6 +106,18 @@ def test_rows_that_continue_each_other_get_their_entry_and_id(start):
     assert "id" not in config["models"]["main"]
 
 
+def test_a_column_that_is_blank_after_the_event_is_left_out(start, cohort, rng):
+    table = cohort.assign(status=1 * (cohort["time"] < 100), job=rng.normal(size=200))
+    config, said = start(table.assign(job=table["job"].mask(table["time"] < 25)), "time")
+    assert config["models"]["main"] == "Surv(time, status) ~ age"
+    assert "job: it is blank only for some outcomes" in said
+
+
+def test_a_bound_is_not_fitted_as_a_value(start, cohort):
+    with pytest.raises(UserError, match=r"Interval\(lower, upper\)"):
+        start(pd.DataFrame({"lower": cohort["time"], "upper": cohort["time"] + 30, "age": cohort["age"]}), "upper")
+
+
 def test_a_status_is_binary_and_its_follow_up_time_is_no_predictor(start, cohort):
     config, said = start(cohort, "status")
     assert (config["family"], config["data"]["levels"]) == ("bernoulli", {"status": ["1", "2"]})

@@ -3,14 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from eightstep.answers.question import Question
 from eightstep.arrays import Array
+from eightstep.data.categories import is_category
 from eightstep.errors import UserError
-from eightstep.model.model import Model
+from eightstep.model.family import MU
+from eightstep.model.model import Model, columns_of
 from eightstep.model.rows import Rows
+from eightstep.model.survival import at_risk
+from eightstep.model.terms.baseline import MOST_CURVES
 
 SEGMENTS = 20
 FEWEST_AT_RISK = 10
@@ -35,12 +41,16 @@ class Horizon:
     """From the start to the last of the times, which are among its points."""
     changing: list[str]
     """The model's columns that change within a person."""
+    ends: dict[tuple[str, Any], float]
+    """The follow-up of each level whose hazard has a shape of its own."""
 
     @classmethod
     def of(cls, model: Model, frame: pd.DataFrame, times: Sequence[float], unit: str) -> Horizon:
         rows = model.response.rows(frame)
         seen = np.where(rows.has_event, rows.known["upper"], rows.y)
-        start, times = _start(rows), sorted(set(times))
+        changing, levels = _changing(model, frame, rows), _levels(model, frame)
+        common = [own for (name, _), own in levels.items() if name not in changing and own.mean() >= 0.1]
+        start, times = _start([rows, *(rows[own] for own in common)]), sorted(set(times))
         if times and times[0] <= start:
             raise UserError(
                 f"times: {times[0]:g} is too early. Entry is delayed, and too few are at risk before {start:g}, so "
@@ -53,7 +63,13 @@ class Horizon:
                 _roundest(start + 0.6 * (late - start), late, _CALENDAR.get(unit.casefold().removesuffix("s"), ()))[-1]
             ]
         ended = seen[rows.has_event | rows.known.get("competing", False)]
-        return cls(start, list(times), float(seen.max()), _grid(start, times, ended), _changing(model, frame, rows))
+        shaped = columns_of(term for term in model.terms if term.parameter.name != MU)
+        ends = {key: float(seen[own].max()) for key, own in levels.items() if key[0] in shaped}
+        return cls(start, list(times), float(seen.max()), _grid(start, times, ended), changing, ends)
+
+    def end_for(self, question: Question) -> float:
+        values = [(question.predictor, question.start), (question.predictor, question.end)]
+        return min(self.ends.get(pair, self.end) for pair in [*values, *question.at.items(), *question.within.items()])
 
     @property
     def places(self) -> Array:
@@ -61,23 +77,30 @@ class Horizon:
         return np.searchsorted(self.grid, self.times)
 
 
-def at_risk(rows: Rows, times: Array) -> Array:
-    """How many have entered by each time, and have not left before it."""
-    entered = np.searchsorted(np.sort(rows.known["entry"]), np.maximum(times, 1e-300))
-    return entered - np.searchsorted(np.sort(rows.y), times)
+def _levels(model: Model, frame: pd.DataFrame) -> dict[tuple[str, Any], Array]:
+    """The rows of each level of the predictors that have levels."""
+    declared = {name for term in model.coefficients for factor in term.design.levels for name in factor.columns}
+    names = [
+        name
+        for name in model.predictors
+        if is_category(frame[name]) or frame[name].nunique() <= (MOST_CURVES if name in declared else 2)
+    ]
+    return {(name, level): (frame[name] == level).to_numpy() for name in names for level in frame[name].unique()}
 
 
-def _start(rows: Rows) -> float:
-    """The first round time from which enough are at risk to show the hazard: ten, or a twentieth of the most."""
-    if "entry" not in rows.known:
+def _start(parts: list[Rows]) -> float:
+    """The first round time from which enough are at risk to show the hazard: in all rows, and in each further part."""
+    if "entry" not in (rows := parts[0]).known:
         return 0.0
+    first = max(map(_first_with_enough, parts))
+    first = first if first < np.median(rows.y) else _first_with_enough(rows)  # Levels may follow each other in time.
+    return _roundest(first, first + (np.median(rows.y[rows.y > first]) - first) / 10)[0] if first else 0.0
+
+
+def _first_with_enough(rows: Rows) -> float:
     entries = np.unique(rows.known["entry"])
     counts = at_risk(rows, np.nextafter(entries, np.inf))
-    enough = min(max(FEWEST_AT_RISK, counts.max() / 20), counts.max() / 2)
-    first = float(entries[np.argmax(counts >= enough)])
-    if first == 0:
-        return 0.0
-    return _roundest(first, first + (np.median(rows.y[rows.y > first]) - first) / 10)[0]
+    return float(entries[np.argmax(counts >= min(max(FEWEST_AT_RISK, counts.max() / 20), counts.max() / 2))])
 
 
 def _roundest(low: float, high: float, steps: Sequence[float] = ()) -> list[float]:

@@ -65,7 +65,7 @@ def predict(
         notes += f"for those who reach {horizon.start:.12g}; " * bool(horizon.start)
         notes += f"with {joined(horizon.changing)} unchanged; " * bool(horizon.changing)
         if horizon.times[-1] > horizon.end:
-            notes, beyond = notes + "extrapolation in time; ", beyond | True
+            notes, beyond = notes + "a time is beyond the follow-up; ", beyond | True
     elif not model.has_mean:
         notes += "the mean columns hold the median; "
     return table.assign(extrapolated=beyond, note=notes.str.removesuffix("; "))

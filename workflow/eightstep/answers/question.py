@@ -40,7 +40,7 @@ class Question:
     def values(self) -> tuple[str, str]:
         """The predictor in the two scenarios, in words."""
         if self.step or self.doubles:
-            return "observed", f"observed + {self.step:g}" if self.step else "observed × 2"
+            return "own value", f"own value + {self.step:g}" if self.step else "own value × 2"
         return self.shown(self.predictor, self.start), self.shown(self.predictor, self.end)
 
     @property

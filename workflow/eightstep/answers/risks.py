@@ -19,7 +19,7 @@ from eightstep.model.rows import Draws, Rows, evenly
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 
-CELL_BUDGET = 100_000_000
+CELL_BUDGET = 40_000_000
 """Rows × draws × segments × scenarios that are evaluated before averages use a calibrated subset of the people."""
 FEWEST_AVERAGED, MOST_AVERAGED = 150, 2000
 
@@ -128,7 +128,9 @@ class Standardiser:
             return course
         middles = (baseline.edges[1:] + baseline.edges[:-1]) / 2
         events = self.rows.y[self.rows.has_event]
-        shown = (baseline.edges[1:] >= events.min()) & (baseline.edges[:-1] < events.max())
+        shown = (baseline.edges[1:] >= events.min()) & (
+            baseline.edges[:-1] < min(events.max(), self.horizon.end_for(question))
+        )
         log_ratio = found.shift + baseline.contribution(found.reshaped, draws)[0]
         return replace(
             course, ratio_times=middles[shown].clip(events.min()), hazard_ratio=bounded_exp(band(log_ratio[shown]))

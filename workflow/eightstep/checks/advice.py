@@ -55,8 +55,8 @@ def other_time_family(model: Model) -> str:
     return f"Try {joined((f'`family: {own.name}`' for own in others if own.name != model.family.name), last='or')}."
 
 
-def with_time_varying(model: Model, term: str) -> str:
-    formula = _line("formula", f"{model.formula} + tve({term})")
+def with_time_varying(model: Model, terms: Iterable[str]) -> str:
+    formula = _line("formula", " + ".join([str(model.formula), *(f"tve({term})" for term in dict.fromkeys(terms))]))
     return _try(formula) if model.baseline else _try(formula, f"family: {SURVIVAL_FAMILY}")
 
 
@@ -108,7 +108,10 @@ def with_curve(model: Model, column: str, df: int) -> str:
             )
         return replace(node, parts=tuple(dict.fromkeys(map(curved, node.parts))))
 
-    return _try(_line("formula", f"{model.formula.left} ~ {curved(model.formula.right)}"))
+    right = curved(model.formula.right)
+    if not any(node.is_call("cr") and node.columns == [column] for node in right.walk()):  # It is only beside others.
+        return with_term(model, str(curved(Node("name", column))))
+    return _try(_line("formula", f"{model.formula.left} ~ {right}"))
 
 
 def with_spread(model: Model, columns: list[str], y: Array) -> str:

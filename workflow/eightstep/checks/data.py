@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import linalg
 
 from eightstep.answers.horizon import Horizon
+from eightstep.answers.question import Question
 from eightstep.arrays import Array
 from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
@@ -152,22 +153,23 @@ def check_extrapolation(beyond_data: dict[str, tuple[str, ...]], asked: pd.DataF
     )
 
 
-def check_times(horizon: Horizon) -> Finding:
-    beyond = [f"{time:.12g}" for time in horizon.times if time > horizon.end]
+def check_times(horizon: Horizon, questions: list[Question]) -> Finding:
+    ends = {"all rows": horizon.end}
+    ends |= {own.label: end for own in questions if (end := horizon.end_for(own)) < horizon.end}
+    beyond = [
+        (subject, significant(end, 4), joined(f"{time:.12g}" for time in horizon.times if time > end))
+        for subject, end in ends.items()
+        if horizon.times[-1] > end
+    ]
+    faults = (f"by {times} for {subject}, where it ends at {end}" for subject, end, times in beyond)
     return verdict(
         6,
         "extrapolation",
         beyond,
         "Every time lies within the follow-up.",
-        f"The follow-up ends at {significant(horizon.end, 4)}, so the risks by {joined(beyond)} are extrapolations, "
-        "which rest on the model's shape alone.",
+        f"Some risks lie beyond the follow-up, and rest on the model's shape alone: {'; '.join(faults)}.",
         "Choose `times` within the follow-up, in the outcome's units, or report these as extrapolations.",
-        Numbers.of(
-            "follow_up",
-            "The follow-up, and the times.",
-            ["ends at", "asked beyond it"],
-            [(significant(horizon.end, 4), joined(beyond))],
-        ),
+        Numbers.of("follow_up", "The follow-up, and the times.", ["for", "it ends at", "asked beyond it"], beyond),
     )
 
 

@@ -25,11 +25,13 @@ from eightstep.model.family import SIGMA, Values
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, evenly
 from eightstep.runtime.blocks import in_blocks
-from eightstep.wording import joined
+from eightstep.wording import joined, significant
 
 MOST_PERIODS = 10
 MOST_ROWS = 50_000
 FEWEST_EVENTS = 15
+TREND_RATE = 0.025
+"""Times get none of the checks of a residual's distribution, and this one takes their share of false alarms."""
 SMALLEST_MISS = 0.1
 """In the log hazard, as a root mean square over the events."""
 
@@ -160,7 +162,7 @@ def _check_proportionality(model: Model, frame: pd.DataFrame, cells: dict[str, C
     tests: dict[tuple[str, str], Test] = {}
     for cause, own in cells.items():
         tests |= own.tests({(name, cause): (values, own.trends(1)) for name, values in columns.items()})
-    found = flagged(tests, (SMALLEST_MISS / 2) ** 2)
+    found = flagged(tests, (SMALLEST_MISS / 2) ** 2, TREND_RATE)
 
     def panel(name: str, cause: str) -> Panel:
         own = cells[cause]
@@ -174,10 +176,11 @@ def _check_proportionality(model: Model, frame: pd.DataFrame, cells: dict[str, C
         7,
         "proportional_hazards",
         found,
-        f"The hazard ratios of {joined(columns, 6)} show no clear trend over time that the model misses.",
+        f"The hazard ratios of {joined(columns, 6)} show no clear trend over time that the model misses "
+        f"(smallest p: {significant(min((p for p, _ in tests.values()), default=1), 2)}).",
         f"The hazard ratio of {joined(name + cause for name, cause in found)} changes with time, {fault}. "
         "A single ratio is then an average over this follow-up, and risks by a given time may be off.",
-        with_time_varying(model, _term_of(model, found[0][0], categories)) if found else "",
+        with_time_varying(model, (_term_of(model, name, categories) for name, _ in found)),
         panels.plot(
             "proportional_hazards",
             "In periods with equal numbers of events: the log hazard ratio that the model misses, per sd of a number, "
@@ -200,5 +203,5 @@ def _columns(values: pd.Series, is_category: bool) -> Array:
 def _term_of(model: Model, name: str, categories: dict[str, str]) -> str:
     """The column as the formula has it, such as its log."""
     terms = model.coefficients[0].written.terms
-    alone = [term[0] for term in terms if len(term) == 1 and term[0].columns == [name] and not term[0].is_call(*BASES)]
+    alone = [term[0] for term in terms if len(term) == 1 and name in term[0].columns and not term[0].is_call(*BASES)]
     return str(alone[0]) if alone else categories.get(name, quoted(name))

@@ -40,9 +40,9 @@ def between_levels(response: Array, codes: Array) -> Test:
     return f_test(explained, centred @ centred, levels - 1, len(codes) - levels)
 
 
-def flagged[K](tests: Mapping[K, Test], smallest_share: float) -> list[K]:
+def flagged[K](tests: Mapping[K, Test], smallest_share: float, rate: float = FALSE_ALARM_RATE) -> list[K]:
     """Strongest first, with the false-alarm rate shared among the tests."""
-    found = [key for key, (p, share) in tests.items() if p < FALSE_ALARM_RATE / len(tests) and share > smallest_share]
+    found = [key for key, (p, share) in tests.items() if p < rate / len(tests) and share > smallest_share]
     return sorted(found, key=lambda key: tests[key][0])
 
 

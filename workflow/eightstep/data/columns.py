@@ -111,7 +111,8 @@ def _refuse_strays(cells: pd.Series, numeric: pd.Series) -> None:
                 f"column '{cells.name}', row {row}: '{cells[row]}' is not a number, but a bound. Leaving such rows out "
                 "would bias the answers. For an outcome, put each row's two bounds in columns of their own, with an "
                 "open one blank and an exact value in both, and write Interval(lower, upper) ~ ... For a predictor, "
-                "choose a number for it, or list the column's levels in data.levels."
+                "choose a number for it, or list the column's levels in data.levels. If it does stand for a missing "
+                f"value, list it in {missing_advice(cells.name, cells[row])}."
             )
         raise UserError(
             f"column '{cells.name}', row {row}: '{cells[row]}' is not a number, in a column that has numbers. "

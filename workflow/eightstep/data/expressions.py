@@ -212,8 +212,8 @@ def _years_between(start: pd.Series, end: pd.Series) -> pd.Series:
 def _call(node: Node, scope: Scope) -> pd.Series:
     name, arguments = node.value, node.parts
     if name == "strata" and arguments:
-        labels = (as_labels(evaluate(Node("call", "C", (argument,)), scope)) for argument in arguments)
-        return to_category(reduce(lambda first, second: first + ", " + second, labels))
+        levels = (evaluate(Node("call", "C", (argument,)), scope) for argument in arguments)
+        return to_category(reduce(lambda first, second: as_labels(first) + ", " + as_labels(second), levels))
     if name not in _ARGUMENT_COUNTS:
         raise UserError(f"'{name}' is not a function that can be used here. {suggestion(name, _ARGUMENT_COUNTS)}")
     if len(arguments) != _ARGUMENT_COUNTS[name]:

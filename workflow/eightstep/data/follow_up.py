@@ -15,7 +15,9 @@ EVENT = (
 _CENSORING = r"\w*cens|\w*censor\w*|delta|fustat"
 _STATUS = rf"{EVENT}|{_CENSORING}|status|stat|alive|survived|vital"
 _NO_STATUS = r"marital|smok\w*|employ\w*|social|socio\w*|economic|insurance|performance|menopaus\w*|hiv|er|pr"
-_FOLLOW_UP = r"\w*time|t|tte|surv\w*|follow\w*|fu|futime|os|pfs|dfs|rfs|dur|duration|durat|spell|stop|exit|lenfol"
+_FOLLOW_UP = (
+    r"\w*time|t|tte|surv\w*|follow\w*|fu|futime|os|pfs|dfs|rfs|dur|duration|durat|spell|t?stop|tend|exit|lenfol"
+)
 _UNIT = r"hour|day|week|month|year|yr|cycle"
 _WATCHED = r"study|trial|observed|obs|risk|free|remission"
 
@@ -50,7 +52,12 @@ def censoring_columns(frame: pd.DataFrame, outcome: str) -> list[str]:
 
 def _is_time(values: pd.Series) -> bool:
     name = str(values.name)
-    if values.dtype.kind != "f" or values.min() < 0 or values.isna().all() or has_word(name, "age|birth|educ\\w*"):
+    if (
+        values.dtype.kind != "f"
+        or values.min() < 0
+        or values.isna().all()
+        or has_word(name, "age|birth|educ\\w*|protime")
+    ):
         return False
     counts = values.value_counts()
     is_schedule = counts.iloc[len(counts) // 2] >= max(3, (0.7 if len(counts) <= 10 else 0.95) * counts.iloc[0])

@@ -71,7 +71,7 @@ def _response(
 ) -> Response:
     written, log_scale = formula.censoring, LogScale() if family.logs_outcome else formula.log_scale
     if written and written.is_survival:
-        return replace(learn_survival(written, frame, bool(candidate.competing), blueprint.person), log_scale=log_scale)
+        return replace(learn_survival(written, frame, bool(candidate.competing), blueprint), log_scale=log_scale)
     if written:
         is_time = family.times_only or bool(family.time_scale and blueprint.has_times)
         return replace(learn_interval(written, frame, family, is_time), log_scale=log_scale)
@@ -97,7 +97,7 @@ def _with_terms(
     if unit == 0:
         raise UserError("the offset is the outcome itself, apart from a constant")
     centre = typical_intercept(response, family, rows, offset)
-    own_names = [own.name for own in family.parameters[1:]]
+    own_names = [own.name for own in family.parameters if own.default]
     chooser = PriorChooser(candidate.priors, centre, unit, blueprint, has_no_unit, own_names)
     written = _written_terms(candidate, formula, family, blueprint)
     fixed, *further = (Fixed.learn(own, terms, frame, people, chooser) for own, terms in written.items())

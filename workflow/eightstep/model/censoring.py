@@ -40,14 +40,14 @@ class Censoring:
 
     def column(self, role: str) -> str:
         node = self.arguments[role]
-        return node.value if node.kind == "name" else f"{self.function} {role}"
+        return node.value if node.kind == "name" else f"{role} (computed)"
 
     @property
     def outcome(self) -> str:
         if self.is_survival:
             return self.column("time")
         are_plain = all(node.kind == "name" for node in self.arguments.values())
-        return f"value in [{self.column('lower')}, {self.column('upper')}]" if are_plain else "bounded value"
+        return f"value in [{self.column('lower')}, {self.column('upper')}]" if are_plain else "underlying value"
 
     @property
     def required(self) -> list[str]:

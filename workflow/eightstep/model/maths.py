@@ -1,6 +1,7 @@
 """A formula's model, written as equations."""
 
 from eightstep.model.model import Model
+from eightstep.model.terms.baseline import LABEL
 from eightstep.model.terms.fixed import Fixed
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -55,7 +56,7 @@ def equations(model: Model) -> list[str]:
 def _over_time(model: Model) -> list[str]:
     lines = []
     if baseline := model.baseline:
-        curves = " + ".join(["baseline(t)", *(f"{own.label}(t)" for own in baseline.modifiers)])
+        curves = " + ".join([LABEL, *(own.label for own in baseline.modifiers)])
         lines.append(
             f"f(t) = {curves}: penalised splines in log t, taken in {len(baseline.basis)} steps, that average 0 over "
             "the events"

@@ -8,9 +8,11 @@ import pandas as pd
 from eightstep.arrays import Array
 from eightstep.data.categories import as_labels, is_category, truth
 from eightstep.data.expressions import Scope, condition, numbers
+from eightstep.data.lineage import OVERWRITTEN, Lineage
 from eightstep.data.names import has_word
 from eightstep.data.syntax import Node, quoted
 from eightstep.errors import UserError, listing
+from eightstep.model.blueprint import Blueprint
 from eightstep.model.censoring import COMPETING, Censoring
 from eightstep.model.response import Response
 from eightstep.model.rows import Rows
@@ -62,6 +64,12 @@ def ended(rows: Rows, time: Array, event: Array, competing: Array) -> Rows:
     return replace(rows, y=time, known={**rows.known, **ends})
 
 
+def at_risk(rows: Rows, times: Array) -> Array:
+    """How many have entered by each time, and have not left before it."""
+    entered = np.searchsorted(np.sort(rows.known["entry"]), np.maximum(times, 1e-300))
+    return entered - np.searchsorted(np.sort(rows.y), times)
+
+
 def column_numbers(frame: pd.DataFrame, name: str) -> Array:
     """To 12 digits, so that 60 + 13 / 12 ties with 61 + 1 / 12."""
     values = numbers(Node("name", name), Scope.of(frame, {})).to_numpy()
@@ -90,7 +98,7 @@ def status_choices(values: pd.Series) -> list[str]:
     return [f"{quoted(str(values.name))} == " + (f'"{own}"' if is_category(values) else own) for own in labels[::-1]]
 
 
-def learn_survival(written: Censoring, frame: pd.DataFrame, has_competing: bool, person: str | None) -> Survival:
+def learn_survival(written: Censoring, frame: pd.DataFrame, has_competing: bool, blueprint: Blueprint) -> Survival:
     entry = written.column("entry") if "entry" in written.arguments else None
     response = Survival(
         written.outcome,
@@ -98,17 +106,24 @@ def learn_survival(written: Censoring, frame: pd.DataFrame, has_competing: bool,
         label=written.arguments["event"].label,
         entry=entry,
         competing=COMPETING if has_competing else None,
-        person=person,
+        person=blueprint.person,
     )
-    _check_status(written, frame[response.status])
+    _check_status(written, frame[response.status].rename(_original_name(response.status, blueprint.lineage)))
     if has_competing and not is_plain_status(frame[COMPETING]):
         raise UserError("competing: it must be true or false in each row. Write a comparison, such as status == 1.")
     rows = response.rows(frame)
     _check_times(response, rows, frame.index)
-    _check_events(response, rows, frame.index)
+    _check_events(replace(response, label=written.arguments["event"].unmasked.label), rows, frame.index)
     if "person" in rows.known:
         _check_persons(response, rows, frame.index)
     return response
+
+
+def _original_name(name: str, lineage: Lineage) -> str:
+    """A copy under another name is no clearer."""
+    while name in lineage.steps and lineage.steps[name].node.kind == "name":
+        (name,) = lineage.parents(name)
+    return name.removesuffix(OVERWRITTEN)
 
 
 def _check_status(written: Censoring, values: pd.Series) -> None:

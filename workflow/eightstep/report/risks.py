@@ -23,8 +23,7 @@ def quantity(effect: Effect, model: Model, units: Units) -> str:
 
 def percent(mean: Mean) -> tuple[str, str]:
     """A risk and its interval."""
-    error = min(100 * mean.sd / 10, 1)
-    centre, low, high = (to_precision(100 * own, min(error, 10 * own)) for own in (mean.mean, mean.low, mean.high))
+    centre, low, high = (to_precision(100 * own, min(0.1, 10 * own)) for own in (mean.mean, mean.low, mean.high))
     return centre, f"{low} to {high}"
 
 
@@ -52,7 +51,7 @@ def scope(own: ModelResults, units: Units) -> list[str]:
     if horizon.changing:
         notes.append(
             f"Some people's {joined(horizon.changing)} changed during follow-up. Risks hold each person's first values "
-            "throughout, and each compared value from the start."
+            "throughout, and each compared value from the start, so they may be far from the risks that were observed."
         )
     if model.groups:
         labels = joined(group.label for group in model.groups)
@@ -63,6 +62,21 @@ def scope(own: ModelResults, units: Units) -> list[str]:
     return notes
 
 
-def beyond_follow_up(own: ModelResults, time: float) -> str:
-    end = own.horizon.end if own.horizon else time
-    return f" This is an extrapolation: the follow-up ends at {significant(end, 4)}." * (time > end)
+def both_risks(difference: Effect, own: ModelResults, units: Units) -> str:
+    assert own.horizon and difference.time
+    question, (first, second) = difference.question, (percent(mean)[0] for mean in difference.means)
+    before, after = (
+        ("without it", "with that change") if question.end is None else (f"for {value}" for value in question.values)
+    )
+    given = f", for those who reach {units.time(own.model, own.horizon.start)}," * bool(own.horizon.start)
+    if changing := own.horizon.changing:
+        given = f"{given or ','} had {joined(changing)} never changed,"
+    risks = f"{'would be' if changing else 'is'} {second}% {after} against {first}% {before}"
+    return f"By {units.time(own.model, difference.time)}{given} the risk {risks}"
+
+
+def beyond_follow_up(own: ModelResults, effect: Effect) -> str:
+    assert own.horizon and effect.time
+    end = own.horizon.end_for(effect.question)
+    whose = " of one of these levels" * (end < own.horizon.end)
+    return f" This is an extrapolation: the follow-up{whose} ends at {significant(end, 4)}." * (effect.time > end)

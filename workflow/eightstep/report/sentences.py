@@ -158,7 +158,7 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
     spans = f", and the 95% interval includes {lead.no_effect:g}" * bool(
         likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
     )
-    sign += f" in the {'risk' if lead.time else 'hazard' if model.baseline else 'time'}" * model.is_time
+    sign += f" in the {'risk by then' if lead.time else 'hazard' if model.baseline else 'time'}" * model.is_time
     details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]
     if _is_unbounded(question, own):
         details.append(
@@ -185,17 +185,14 @@ def _over_time(effects: list[Effect], own: ModelResults, units: Units) -> list[s
     model, found = own.model, [risks.why_no_ratio(own.model)] if effects[0].time else []
     for time in dict.fromkeys(effect.time for effect in effects if effect.time):
         difference, ratio, area = (effect for effect in effects if effect.time == time)
-        (first, second), (before, after) = (
-            (risks.percent(mean)[0] for mean in difference.means),
-            difference.question.values,
-        )
         change, multiple = estimate(difference, own, units), estimate(ratio, own, units)
         found.append(
-            f"By {units.time(model, time)} the risk is {second}% ({after}) against {first}% ({before}): "
-            f"a difference of {change.value} percentage points ({change.interval}), "
-            f"and a risk ratio of {multiple.value} ({multiple.interval}). "
-            f"That comes with {_phrase(area, own, units)}.{risks.beyond_follow_up(own, time)}"
+            f"{risks.both_risks(difference, own, units)}: a difference of {change.value} percentage points "
+            f"({change.interval}), and a risk ratio of {multiple.value} ({multiple.interval}). "
+            f"That comes with {_phrase(area, own, units)}.{risks.beyond_follow_up(own, difference)}"
         )
+        if effects[0].time not in (None, time):
+            found.append(f"The probability of an increase in the risk by then is {change.p_increase}.")
         found += _margin(difference, model, units)
     return found
 
@@ -212,7 +209,9 @@ def _margin(difference: Effect, model: Model, units: Units) -> list[str]:
 
 
 def lead_sentence(effect: Effect, own: ModelResults, units: Units) -> str:
-    return f"{_subject(effect.question, units)} is associated with {_phrase(effect, own, units)}."
+    changing = own.horizon.changing if own.horizon and effect.time else []
+    held = f", had {joined(changing)} never changed" * bool(changing)
+    return f"{_subject(effect.question, units)} is associated with {_phrase(effect, own, units)}{held}."
 
 
 def definitions(own: ModelResults, derive: Mapping[str, str], only_overwritten: bool = False) -> str:

@@ -12,7 +12,7 @@ from eightstep.data.names import COUNT, MEASUREMENT, TIME, has_word, words
 from eightstep.data.syntax import quoted
 from eightstep.errors import UserError, listing
 from eightstep.model.response import event_level
-from eightstep.starter.survival import Followed
+from eightstep.starter.survival import Followed, refuse_bounds
 
 _TRIALS = r"n|m|trials|total|tot|size|tested|attempts|sampled|examined|treated|exposed|number|denominator"
 _SUCCESSES = r"(?:n|num)?(?:success|successe|case|dead|death|died|killed|yes|positive|win|correct|passed|admitted)"
@@ -67,6 +67,7 @@ def describe_outcome(frame: pd.DataFrame, name: str) -> Response:
             "more than two. Decide which levels are the event, and add a yes/no column for it to the table."
         )
     event_level(values, False)  # Refuses a date or a constant.
+    refuse_bounds(frame, name)
     if statuses := censoring_columns(frame, name):
         followed = Followed.of(frame, name, statuses)
         reason = "the outcome looks like a time to an event"

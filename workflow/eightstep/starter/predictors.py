@@ -65,7 +65,9 @@ def choose_predictors(reading: Reading, response: Response) -> Choice:
         values = frame[name]
         is_coded = not is_category(values) and _is_coded(values, people)
         together = kept.assign(**{name: to_category(values) if is_coded else values})
-        if why := _objection(together.dropna().drop(columns=choice.groups), response):
+        if why := _objection(together.dropna().drop(columns=choice.groups), response) or _follows_status(
+            values, reading, response
+        ):
             choice.left_out[name] = why
         else:
             kept = together
@@ -161,6 +163,14 @@ def _unusable(values: pd.Series, cells: pd.Series) -> str | None:
     if is_category(values) and levels > MOST_LEVELS:
         return f"it has {levels:,} levels; merge some, or add (1 | {quoted(name)})"
     return None
+
+
+def _follows_status(values: pd.Series, reading: Reading, response: Response) -> str | None:
+    if not response.followed or not values.hasnans:
+        return None
+    blanks = values.isna().groupby(reading.frame[response.followed.columns[0]], observed=True).mean()
+    is_one_sided = values.isna().sum() >= 3 and blanks.min() == 0 and blanks.max() > 2 * values.isna().mean()
+    return "it is blank only for some outcomes, as if measured during follow-up" if is_one_sided else None
 
 
 def _objection(rows: pd.DataFrame, response: Response) -> str | None:

@@ -5,13 +5,14 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from eightstep.answers.effects import scales_of
-from eightstep.answers.horizon import Horizon, at_risk
+from eightstep.answers.horizon import Horizon
 from eightstep.arrays import Array
 from eightstep.checks.patterns import FITTED
 from eightstep.figures import chains, comparison, curves, data, posterior, predictions, simulated, survival
 from eightstep.figures.canvas import MOST_PANELS, Album, Picture, model_colour
 from eightstep.figures.evidence import draw_evidence
 from eightstep.model.rows import Rows
+from eightstep.model.survival import at_risk
 from eightstep.steps.arms import as_strata
 from eightstep.steps.facts import Overview
 from eightstep.steps.job import Job

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from eightstep.checks.censoring import check_censoring, refuse_unnamed_people
+from eightstep.checks.censoring import check_censoring, check_lost_events, refuse_misread_rows
 from eightstep.checks.values import screen_table
 from eightstep.config import Config
 from eightstep.data.formats import read_grid
@@ -61,6 +61,8 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
     table = whole.filtered()
     config = with_people_held_out(config, table, roles.is_survival)
 
+    if roles.censoring:
+        refuse_misread_rows(table, roles.censoring, roles.groups)
     needs = {}
     for name, candidate in candidates.items():
         with located(f"models.{name}"):
@@ -76,10 +78,7 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
     if roles.person and not roles.is_survival and (roles.person,) not in roles.groupings:
         categories -= {roles.person} - roles.factors - roles.plain  # Holding people out does not model them.
     findings = screen_table(table, columns, outcome, slopes, sorted(categories), roles.person)
-    if roles.censoring:
-        refuse_unnamed_people(table, roles.censoring, roles.groups)
-    else:
-        findings += check_censoring(table, outcome)
+    findings += [] if roles.censoring else check_censoring(table, outcome)
     people = People.of(whole, table, groups, slopes)
     mask = learn_mask(config, whole, table, people, roles, rows.drop(columns=outcome))
     models = prepare_candidates(config, needs, mask, shared)
@@ -97,6 +96,7 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
     shown, as_written = (
         shown_config(own, mask, whole, people, [own.model for own in models.values()]) for own in (config, written)
     )
+    findings += check_lost_events(primary.model.response, rows, primary.kept, config.primary_model)
     bounds = primary.model.response.may_be_blank
     own_frame, unjudged = (
         mask.frame(rows[primary.model.columns].drop(columns=bounds)),

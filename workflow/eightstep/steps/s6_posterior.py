@@ -69,7 +69,7 @@ def _examine(job: Job) -> Posterior:
         named = dict.fromkeys(name for own in contrasts if beyond[own.name] for name in (own.predictor, *own.at))
         shown = [name for name in named if name not in mask.columns and name not in mask.labels]
         findings.append(check_extrapolation(beyond, job.variables[shown].select_dtypes(float)))
-    findings += [check_times(job.asked.horizon)] if job.asked.horizon else []
+    findings += [check_times(job.asked.horizon, questions)] if job.asked.horizon else []
     if held := {question.name: question.context.same_for_all for question in contrasts if question.at}:
         findings.append(check_subgroups(held))
     smooth = {prior.parameter for prior in model.priors if prior.kind == "smooth"}

@@ -137,9 +137,10 @@ def predict_rows(job: Job) -> Predicted:
     write_csv(
         job.file("predictions.csv"), given.rename(columns={name: f"{name} (given)" for name in table}).join(table)
     )
-    beyond, blank = int(table["extrapolated"].sum()), int(table.iloc[:, 0].isna().sum())
+    beyond, blank = int(table["note"].str.contains("extrapolation in ").sum()), int(table.iloc[:, 0].isna().sum())
     faults = [f"{beyond:,} lie{'s' * (beyond == 1)} outside the range of the data"] if beyond else []
     faults += [f"{blank:,} lack{'s' * (blank == 1)} a predictor and got no prediction"] if blank else []
+    faults += ["all are asked about a time beyond the follow-up"] if horizon and horizon.times[-1] > horizon.end else []
     finding = verdict(
         7,
         "new_rows",

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eightstep.answers.horizon import at_risk
 from eightstep.arrays import Array
 from eightstep.model.rows import Rows
-from eightstep.model.survival import ended
+from eightstep.model.survival import at_risk, ended
 
 
 @dataclass(frozen=True)

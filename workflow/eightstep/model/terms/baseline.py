@@ -23,6 +23,8 @@ from eightstep.model.rows import Draws, Rows
 from eightstep.model.step_hazard import StepHazard, step_of
 from eightstep.model.terms.term import PriorDraw, Term
 
+LABEL = "baseline(t)"
+"""Unlike any predictor's name."""
 STEPS_BY_EVENTS, STEPS_BY_TIME = 28, 12
 MOST_COEFFICIENTS = 10
 """Of one curve."""
@@ -47,8 +49,8 @@ class Modifier:
             raise UserError(f"{label}: a spline cannot vary with time. Write tve(x) beside it.")
         if len(design.names) > MOST_CURVES:
             raise UserError(
-                f"{label} has {len(design.names):,} levels, and the limit is {MOST_CURVES}, as each gets its own "
-                "curve. For many small groups, write (1 | group)."
+                f"{written.terms[0][0]} has {len(design.names):,} levels, and the limit is {MOST_CURVES}, "
+                "as each gets its own curve. For many small groups, write (1 | group)."
             )
         matrix = design.matrix(frame)
         means = np.average(matrix, axis=0, weights=people)
@@ -76,11 +78,12 @@ class Baseline(Term):
         edges = _edges(first, events, rows.y.max())
         basis = _basis(np.log((np.maximum(edges[:-1], first) + edges[1:]) / 2), step_of(edges, events))
         factors = {f"tve({node})": node for node in formula.time_varying}
-        factors |= {str(formula.strata): formula.strata} if formula.strata else {}
+        factors |= {f"{LABEL}:{formula.strata}": formula.strata} if formula.strata else {}
         modifiers = tuple(Modifier.learn(own, Terms(False, ((node,),)), frame, people) for own, node in factors.items())
-        priors = _priors(BASELINE.name, BASELINE.name, 1, basis.shape[1], chooser)
+        priors = _priors(LABEL, BASELINE.name, 1, basis.shape[1], chooser)
         for own in modifiers:
-            priors += _priors(own.label, own.label.partition("(")[0], own.contrasts.shape[1], basis.shape[1], chooser)
+            kind = "strata" if own.label.startswith(LABEL) else "tve"
+            priors += _priors(own.label, kind, own.contrasts.shape[1], basis.shape[1], chooser)
         columns = list(dict.fromkeys(name for node in factors.values() for name in node.columns))
         return cls(BASELINE.name, BASELINE, priors, edges, basis, modifiers, columns)
 
