@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from eightstep.answers.risks import Course
 from eightstep.arrays import Array
@@ -13,7 +14,7 @@ from eightstep.figures.canvas import GREY, INK, Album, Sheet, model_colour, shor
 from eightstep.figures.marks import lines, powers_of_ten, reference
 from eightstep.model.response import Response
 from eightstep.model.survival import Survival
-from eightstep.units import Units
+from eightstep.units import Units, with_unit
 from eightstep.validation.observed import Steps
 from eightstep.wording import joined, significant
 
@@ -38,14 +39,19 @@ class Scale:
             return cls(along, "share at or below", "Turnbull's estimate", False, None)
         if isinstance(response, Survival) and response.competing:
             return cls(along, f"cumulative incidence{given}", "the Aalen–Johansen estimate", False, start)
-        estimator = "the Kaplan–Meier estimate" if isinstance(response, Survival) else "Turnbull's estimate"
-        return cls(along, f"share event-free{given}", estimator, True, start)
+        if isinstance(response, Survival):
+            return cls(along, f"share event-free{given}", "the Kaplan–Meier estimate", True, start)
+        return cls(
+            with_unit("time", units.of(response.outcome)), "share event-free", "Turnbull's estimate", True, start
+        )
 
     def height(self, shares: Array) -> Array:
         return 1 - shares if self.falls else shares
 
     def panel(self, sheet: Sheet, title: str = "") -> Axes:
-        return sheet.panel(self.along, self.quantity, title)
+        axes = sheet.panel(self.along, self.quantity, title)
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        return axes
 
     def steps(self, axes: Axes, curve: Steps, colour: str, style: str = "-", label: str = "") -> None:
         thinned = curve.places[
@@ -132,7 +138,7 @@ def draw_courses(album: Album, scale: Scale, courses: list[Course], units: Units
             low, middle, high = scale.height(band)
             axes.fill_between(course.times, low, high, color=colour, alpha=0.25, linewidth=0)
             axes.plot(course.times, middle, style, color=colour, label=shortened(value, 24))
-        axes.legend(frameon=False, fontsize=7.5, loc="lower left" if scale.falls else "upper left")
+        axes.legend(frameon=False, fontsize=7.5, loc="lower left" if scale.falls else "lower right")
     _share_limits(sheet, scale)
     caption = "Standardised curves with their 95% bands: the model's average over the people, had all had each value."
     album.add(
