@@ -211,3 +211,10 @@ def test_a_stratum_is_extrapolated_past_its_own_follow_up(analyse, rng):
     for terms, status in {"strata(arm)": "warn", "arm": "pass"}.items():
         asked = analyse(table, f"Surv(y, event) ~ {terms}", focus=["arm"], times=[2]).job.asked
         assert check_times(asked.horizon, asked.questions).status == status
+
+
+def test_crossed_strata_show_no_label_of_a_group(analyse, rng):
+    job = analyse(cohort(rng, groups=6), "Surv(y, event) ~ x + strata(g, arm)", "Surv(y, event) ~ x + (1 | g)").job
+    names = [own.parameter for own in job.model.priors]
+    assert "strata(g, arm)[#B × a]" in names
+    assert "P900" not in "".join(names)

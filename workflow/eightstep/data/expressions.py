@@ -12,7 +12,7 @@ import pandas as pd
 from eightstep.arrays import Array
 from eightstep.data.categories import as_labels, find_level, is_category, to_category, truth
 from eightstep.data.numbers import as_number
-from eightstep.data.syntax import Node
+from eightstep.data.syntax import CROSSED, Node
 from eightstep.errors import UserError, listing, suggestion
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
@@ -213,7 +213,7 @@ def _call(node: Node, scope: Scope) -> pd.Series:
     name, arguments = node.value, node.parts
     if name == "strata" and arguments:
         levels = (evaluate(Node("call", "C", (argument,)), scope) for argument in arguments)
-        return to_category(reduce(lambda first, second: as_labels(first) + ", " + as_labels(second), levels))
+        return to_category(reduce(lambda first, second: as_labels(first) + CROSSED + as_labels(second), levels))
     if name not in _ARGUMENT_COUNTS:
         raise UserError(f"'{name}' is not a function that can be used here. {suggestion(name, _ARGUMENT_COUNTS)}")
     if len(arguments) != _ARGUMENT_COUNTS[name]:

@@ -1,13 +1,13 @@
 """Stand-ins for the labels and values that could single out a person."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from eightstep.data.categories import as_labels, find_level, is_category
-from eightstep.data.syntax import COMPARISONS, Node
+from eightstep.data.syntax import COMPARISONS, CROSSED, Node
 
 HIDDEN = "(hidden)"
 _MATCHING = ("==", "!=", "%in%")
@@ -46,8 +46,11 @@ class Mask:
                 return known[found]
         return HIDDEN * (column in self.columns)
 
-    def level(self, columns: Iterable[str], label: str) -> str:
+    def level(self, columns: Sequence[str], label: str) -> str:
         """A level of something that is computed from these columns."""
+        if len(columns) > 1 and len(parts := label.split(CROSSED)) > 1:
+            owners = [[name] for name in columns] if len(parts) == len(columns) else [columns] * len(parts)
+            return CROSSED.join(map(self.level, owners, parts, strict=True))
         return next((self.labels[name][label] for name in columns if label in self.labels.get(name, {})), label)
 
     def frame(self, frame: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,8 @@ from eightstep.errors import UserError
 from eightstep.limits import MAX_FORMULA_CHARACTERS, MAX_NESTING
 
 DATE_FUNCTIONS = ("year", "days_between", "years_between")
+CROSSED = " × "
+"""Joins the levels of the columns in strata()."""
 AS_LEVELS = ("C", "factor", "strata")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _NAME = r"[^\W\d][\w.]*"
