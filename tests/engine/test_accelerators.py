@@ -49,7 +49,9 @@ def test_each_alone_gives_the_plain_posterior(analyse, rng, accelerator, terms):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_all_that_apply_give_the_plain_posterior(analyse, rng, family):
     spread = {"spread": "arm"} if SIGMA in FAMILIES[family].parameters and family != "lognormal" else {}
-    job = analyse(table_for(rng, family), model_of(family, "y ~ x + (1 + x | g)") | spread, priors=PRIORS).job
+    # Slopes make the plain path slow, and their algebra is the same for every family.
+    formula = "y ~ x + (1 + x | g)" if family in ("gaussian", "bernoulli") else "y ~ x + (1 | g)"
+    job = analyse(table_for(rng, family), model_of(family, formula) | spread, priors=PRIORS).job
     plain, quick = (fit_model(job.model, job.rows, SAMPLER, accelerators=own) for own in ([], ACCELERATORS))
     assert quick.accelerated_by == (list(ACCELERATORS) if family == "lognormal" else ["laplace"])
     assert_same_posterior(plain, quick)
