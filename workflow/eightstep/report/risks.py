@@ -9,7 +9,8 @@ from eightstep.wording import joined, significant, to_precision
 
 
 def event_of(model: Model) -> str:
-    return f"the event ({model.response.label})" if isinstance(model.response, Survival) else "the event"
+    label = model.response.label if isinstance(model.response, Survival) else "event"
+    return "the event" if label == "event" else f"the event ({label})"
 
 
 def quantity(effect: Effect, model: Model, units: Units) -> str:
