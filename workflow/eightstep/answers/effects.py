@@ -17,7 +17,7 @@ from eightstep.engine.convergence import monte_carlo_error
 from eightstep.model.formula import LogScale
 from eightstep.model.links import LOG, LOGIT
 from eightstep.model.model import Model
-from eightstep.model.rows import Draws, Rows, evenly, stable_centre
+from eightstep.model.rows import Draws, Rows, evenly, stable_centre, weighted_subset
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 from eightstep.wording import error_within
@@ -195,12 +195,7 @@ class Averager:
         if len(weights) > most:
             # Rows spread evenly over the fitted values, then scaled to match all rows at the central draw.
             exact = [self.model.predictive(rows, _central(self.model, draws)).response()[:, 0] for rows in scenarios]
-            order = np.argsort(exact[0], kind="stable")
-            size = weights * np.sqrt(np.abs(exact[0]) + 1e-300)
-            places = np.searchsorted(np.cumsum(size[order]) / size.sum(), (np.arange(most) + 0.5) / most)
-            index, repeats = np.unique(order[places], return_counts=True)
-            shares = weights[index] * repeats / size[index]
-            shares /= shares.sum()
+            index, shares = weighted_subset(weights, exact[0], np.argsort(exact[0], kind="stable"), most)
             corrections = [weights @ values / (shares @ values[index]) for values in exact]
 
         def averaged(rows: Rows) -> Array:

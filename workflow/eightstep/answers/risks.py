@@ -15,7 +15,7 @@ from eightstep.answers.question import Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
 from eightstep.model.links import bounded_exp
-from eightstep.model.rows import Draws, Rows, evenly
+from eightstep.model.rows import Draws, Rows, evenly, weighted_subset
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 
@@ -108,13 +108,10 @@ class Standardiser:
         centre = Draws({name: np.median(own, axis=-1, keepdims=True) for name, own in draws.arrays.items()})
         exact = [over(every, weights, rows, centre) for rows in scenarios]
         risk = exact[0][1] + exact[1][1]
-        order, size = np.lexsort((risk, every % len(nodes))), weights * np.sqrt(risk + 1e-300)
-        places = np.searchsorted(np.cumsum(size[order]) / size.sum(), (np.arange(most) + 0.5) / most)
-        cases, repeats = np.unique(order[places], return_counts=True)
-        shares = weights[cases] * repeats / size[cases]
+        cases, shares = weighted_subset(weights, risk, np.lexsort((risk, every % len(nodes))), most)
         found = []
         for rows, (whole, _) in zip(scenarios, exact, strict=True):
-            some, central = (over(cases, shares / shares.sum(), rows, own)[0] for own in (draws, centre))
+            some, central = (over(cases, shares, rows, own)[0] for own in (draws, centre))
             found.append(some * whole / central.clip(1e-300))
             found[-1][0] = found[-1][0].clip(max=1)
         return np.array(found)

@@ -103,6 +103,15 @@ def evenly(count: int, most: int) -> Index:
     return slice(None) if count <= most else np.linspace(0, count - 1, most).astype(int)
 
 
+def weighted_subset(weights: Array, fitted: Array, order: Array, most: int) -> tuple[Array, Array]:
+    """At most this many places, spread along `order` and denser where `fitted` is large, with shares that sum to 1."""
+    size = weights * np.sqrt(np.abs(fitted) + 1e-300)
+    places = np.searchsorted(np.cumsum(size[order]) / size.sum(), (np.arange(most) + 0.5) / most)
+    chosen, repeats = np.unique(order[places], return_counts=True)
+    shares = weights[chosen] * repeats / size[chosen]
+    return chosen, shares / shares.sum()
+
+
 def members_of(codes: Array) -> list[Array]:
     """The places that hold 0, those that hold 1, and so on."""
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
