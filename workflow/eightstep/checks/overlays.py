@@ -10,12 +10,12 @@ from eightstep.checks.advice import other_family
 from eightstep.checks.evidence import Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import Statistic, known_shares
-from eightstep.checks.replicates import is_missed
+from eightstep.checks.replicates import described, is_missed
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, evenly
 from eightstep.validation.observed import Steps, observed_curve
 from eightstep.validation.replication import replicated_rows
-from eightstep.wording import joined, significant
+from eightstep.wording import joined
 
 MOST_REPLICATES = 400
 MOST_ROWS = 50_000
@@ -80,11 +80,6 @@ def _thirds(model: Model, eta: Array) -> dict[str, Array]:
 
 
 def check_overlays(model: Model, overlays: Overlays, y: Array) -> Finding:
-    def described(name: str) -> str:
-        statistic = overlays.statistics[name]
-        low, high = (significant(end) for end in np.quantile(statistic.simulated, INTERVAL))
-        return f"{name} ({significant(statistic.observed)} observed, {low} to {high} replicated)"
-
     missed = [name for name, statistic in overlays.statistics.items() if is_missed(statistic, 0.02)]
     written = "Written priors can hold a model away from the data: see step 6 first. Otherwise: "
     return verdict(
@@ -92,7 +87,7 @@ def check_overlays(model: Model, overlays: Overlays, y: Array) -> Finding:
         "replicates",
         missed,
         f"Replicates, censored as the data were, do not clearly miss the {joined(overlays.statistics, last='or')}.",
-        f"Replicates, censored as the data were, miss the {joined(map(described, missed))}.",
+        f"Replicates, censored as the data were, miss the {described(overlays.statistics, missed)}.",
         written * any(prior.key for prior in model.priors) + other_family(model, "skew", y),
         Shown("survival", 7),
     )

@@ -106,12 +106,15 @@ def is_missed(statistic: Statistic, smallest_gap: float) -> bool:
     return bool(beyond <= 0.002 and is_far and abs(gap) > smallest_gap)
 
 
-def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Finding]:
-    def described(name: str) -> str:
-        statistic = replicates.statistics[name]
-        low, high = (significant(end) for end in np.quantile(statistic.simulated, INTERVAL))
-        return f"{name} ({significant(statistic.observed)} observed, {low} to {high} replicated)"
+def described(statistics: dict[str, Statistic], names: list[str]) -> str:
+    def one(name: str) -> str:
+        low, high = (significant(end) for end in np.quantile(statistics[name].simulated, INTERVAL))
+        return f"{name} ({significant(statistics[name].observed)} observed, {low} to {high} replicated)"
 
+    return joined(map(one, names))
+
+
+def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Finding]:
     names = [name for name in replicates.statistics if name != _ZEROS]
     smallest = max(0.05 * y.std(), float(model.discrete))
     missed = [
@@ -129,7 +132,7 @@ def check_replicates(model: Model, replicates: Replicates, y: Array) -> list[Fin
             "replicates",
             bool(missed),
             f"Replicated data do not clearly miss the observed {joined(names, last='or')}.",
-            f"Replicated data miss the observed {joined(map(described, missed))}.",
+            f"Replicated data miss the observed {described(replicates.statistics, missed)}.",
             advice,
             Shown("statistics", 7) if names[1:] else _share_of_events(replicates.statistics["mean"]),
         )
