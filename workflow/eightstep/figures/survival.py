@@ -13,6 +13,7 @@ from eightstep.checks.overlays import Overlay
 from eightstep.figures.canvas import GREY, INK, Album, Sheet, model_colour, shortened
 from eightstep.figures.marks import lines, powers_of_ten, reference
 from eightstep.model.response import Response
+from eightstep.model.rows import evenly
 from eightstep.model.survival import Survival
 from eightstep.units import Units, with_unit
 from eightstep.validation.observed import Steps
@@ -54,9 +55,7 @@ class Scale:
         return axes
 
     def steps(self, axes: Axes, curve: Steps, colour: str, style: str = "-", label: str = "") -> None:
-        thinned = curve.places[
-            np.unique(np.linspace(0, len(curve.places) - 1, min(len(curve.places), 1000)).astype(int))
-        ]
+        thinned = curve.places[evenly(len(curve.places), 1000)]
         places = np.array(
             [*([] if self.start is None else [self.start]), *thinned, max(curve.end, self.start or -np.inf)]
         )
