@@ -80,14 +80,14 @@ class Cells:
         (row, period), root = used.nonzero(), np.sqrt(self.expected[used])[:, None]
         axes, sizes, _ = np.linalg.svd(self.free[used] * root, full_matrices=False)
         free, found = axes[:, sizes > 1e-7 * sizes[0]], {}
+        residuals = (self.observed[used] - self.expected[used]) / root[:, 0]
         for key, (by_row, by_period) in directions.items():
             columns = (by_row[row, :, None] * by_period[period, None, :]).reshape(len(row), -1) * root
             axes, sizes, _ = np.linalg.svd(columns - free @ (free.T @ columns), full_matrices=False)
             axes = axes[:, sizes > 1e-3 * np.linalg.norm(columns)]
-            residuals = (self.observed[used] - self.expected[used]) / root[:, 0]
             score = axes.T @ residuals
-            # The larger of the model's variance and the observed one: a few events where next to none are expected
-            # must not decide.
+            # The model's variance, raised halfway to the observed one where that is larger: a few events where next
+            # to none are expected must not decide.
             scatter = axes.T @ (axes * (self.observed[used] / root[:, 0] ** 2)[:, None])
             variances, turn = np.linalg.eigh(scatter)
             statistic = float(np.sum((turn.T @ score) ** 2 / np.maximum(1, (1 + variances) / 2)))

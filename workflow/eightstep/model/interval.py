@@ -46,7 +46,7 @@ class Interval(Response):
 
 
 def bounded(rows: Rows, lower: Array, upper: Array) -> Rows:
-    """The same rows with these bounds. Where y is not exact, it only sets scales and places points in figures."""
+    """The same rows with these bounds. Where y is not exact, it only sets scales."""
     with np.errstate(invalid="ignore"):
         y = (np.where(lower > -np.inf, lower, upper) + np.where(upper < np.inf, upper, lower)) / 2
     if (is_open := ~np.isfinite(y)).any() and not is_open.all():
