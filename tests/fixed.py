@@ -11,8 +11,14 @@ def draws_near(job, eta):
     """Their linear predictors are the model's nearest to these, and so the same in any basis of the same columns."""
     draws = job.model.draw_prior(eta.shape[1], np.random.default_rng(0), narrowing=0.3)
     weights = np.sqrt(job.rows.trials)[:, None]
-    fixed = job.model.coefficients[0]
-    draws |= {fixed.name: np.linalg.lstsq(job.rows.designs[fixed.name] * weights, eta * weights)[0]}
+    for place, fixed in enumerate(job.model.explaining):
+        own = np.linalg.lstsq(job.rows.designs[fixed.name] * weights, eta * weights)[0]
+        draws |= {fixed.name: np.vstack([own * (-0.6) ** (place + level) for level in range(len(fixed.prefixes))])}
+    for term in job.model.smooths:
+        own = np.linalg.lstsq(job.rows.designs[term.name] * weights, eta * weights)[0]
+        draws |= {term.name: own[:, None]}
+    if cuts := job.model.thresholds:
+        draws |= cuts.with_derived(np.zeros((len(cuts.priors), eta.shape[1])))
     return draws | {
         term.name: np.linspace(0.5, 0.9, eta.shape[1]) + term.parameter.link.lower for term in job.model.constants
     }
@@ -28,9 +34,9 @@ def answers(job, draws):
         return {(label, scale): values for label, own in scales.items() for (scale, _), values in own.items()}
     averager = Averager(job.scenarios, job.rows, len(questions))
     return {
-        (question.label, scale): values
+        (question.label, f"{scale} of {level}" if level else scale): values
         for question in questions
-        for scale, values in averager.answer(question, [draws], False)[0].items()
+        for (scale, level), values in averager.answer(question, [draws], False)[0].values.items()
     }
 
 
@@ -45,5 +51,7 @@ def prior_of_eta(job):
     """The mean and covariance of the linear predictor in each row, under normal priors."""
     part = job.model.coefficients[0]
     centres, scales = np.array([prior.distribution.arguments for prior in part.priors]).T
-    loadings = job.rows.designs[part.name] @ np.linalg.inv(part.prior_targets)
+    loadings = np.kron(np.eye(len(part.prefixes)), job.rows.designs[part.name])[-len(job.rows) :] @ np.linalg.inv(
+        part.prior_targets
+    )
     return loadings @ centres, loadings * scales**2 @ loadings.T

@@ -12,7 +12,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 from eightstep.checks.calibration import judge_ranks, simulate_ranks
@@ -223,3 +225,14 @@ def wait_for(condition, seconds=600):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.01)
+
+
+def assert_agrees(found, expected, within=1 / 3):
+    estimate, error = np.array(expected).T
+    assert list(np.abs(found["mean"] - estimate) / error) == pytest.approx([0] * len(error), abs=within)
+    assert list(found["sd"]) == pytest.approx(error, rel=0.2)
+
+
+def advised(finding):
+    """The config lines of a finding's advice, as a model's keys."""
+    return yaml.safe_load("\n".join(re.findall(r"`(\w+: [^`]+)`", finding.advice)))

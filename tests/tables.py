@@ -11,7 +11,9 @@ from simulators import TRIALS, outcome
 PLAIN = [name for name, family in FAMILIES.items() if not family.times_only]
 """The families that need no censoring."""
 OF_TIMES = [name for name, family in FAMILIES.items() if family.time_scale]
-BOUNDED = [name for name, family in FAMILIES.items() if not family.discrete and "baseline" not in family.links]
+ONE_OF_A_KIND = [name for name in FAMILIES if name not in ("hurdle_poisson", "zero_inflated_negative_binomial")]
+"""The other two share their program, and all their code, with these. Long runs of the sampler leave them out."""
+BOUNDED = [name for name, family in FAMILIES.items() if not family.has_atoms and "baseline" not in family.links]
 
 
 def sound(rng, rows=200, family="gaussian", groups=0):

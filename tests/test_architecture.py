@@ -59,7 +59,7 @@ def test_the_command_and_the_snakefile_import_nothing_heavy():
 def test_every_family_has_a_program_and_a_simulator():
     assert {path.stem for path in ROOT.glob("stan/families/*")} == {FAMILIES[name].program for name in PLAIN}
     censored = {path.stem for path in ROOT.glob("stan/censored/*.stan")}
-    assert censored == {family.program for family in FAMILIES.values() if not family.discrete}
+    assert censored == {family.program for family in FAMILIES.values() if not family.has_atoms}
     assert set(SIMULATORS) == set(FAMILIES) == {family.name for family in FAMILIES.values()}
 
 

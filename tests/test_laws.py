@@ -1,5 +1,6 @@
 """What holds for every family and term. Each test draws its cases from the table of families and a pool of terms."""
 
+import re
 import zlib
 
 import numpy as np
@@ -11,6 +12,7 @@ from eightstep.config import Config
 from eightstep.config_file import merged
 from eightstep.errors import UserError
 from eightstep.model.families import CONSTANTS, FAMILIES
+from eightstep.model.family import SIGMA
 from fixed import answers, assert_same_answers, draws_near, prior_of_eta
 from tables import model_of, sound
 
@@ -23,6 +25,7 @@ TERMS = {
     "I(x * (w > 3))": "x_if_high",
     "I(w / sqrt(x + 9))": "index",
     "cr(log(w), 3)": "cr(log_w, 3)",
+    "s(log(w), k = 6)": "s(log_w, k = 6)",
     "x * site": "x * site",
     "log(w) * arm": "log_w * arm",
     'I(site == "q")': "is_q",
@@ -61,7 +64,8 @@ def some_terms(rng, pool=tuple(TERMS)):
 
 
 def model_with(family, terms):
-    return model_of(family, "y ~ " + " + ".join(terms))
+    taken = [term for term in terms if family != "categorical" or "offset" not in term]
+    return model_of(family, "y ~ " + " + ".join(taken))
 
 
 def wavy(table):
@@ -104,6 +108,20 @@ def test_2_rows_of_trials_answer_as_one_row_for_each_person_does(analyse, rng, f
     assert each_covariance[np.ix_(first, first)] == pytest.approx(covariance, abs=1e-6)
 
 
+@every_family
+def test_2_rows_with_a_frequency_are_the_rows_written_out(analyse, rng, family):
+    table = table_for(rng, family).assign(cases=rng.choice([0, 1, 2, 9], 90), g=np.arange(90) % 6)
+    terms = [TERMS.get(term, term) for term in some_terms(rng)]
+    model, data = model_with(family, [*terms, "z", "(1 | g)"]), {"derive": DERIVE | {"z": "scale(abs(x))"}}
+    short = analyse(table, model | {"frequency": "cases"}, data=data)
+    long = analyse(table.loc[table.index.repeat(table["cases"])], model, data=data)
+    assert len(short.job.rows) == table["cases"].sum()
+    # A fingerprint covers all that a job is told, so these jobs give the same numbers.
+    for task in ("fit_model", "score_rows", "check_predictions"):
+        assert short.plan["keys"][task] == long.plan["keys"][task]
+    assert short.job.asked.questions == long.job.asked.questions
+
+
 INVARIANT = ("x * site", "I(x^2)", "x * w", "cr(w, 3)", "poly(x, 3)", "site * arm", "log(w)", "x * w * arm")
 
 
@@ -127,7 +145,7 @@ def test_3_writing_one_default_prior_out_changes_nothing(analyse, rng, family):
     model = model_with(family, ["x", "site", "cr(w, 3)", "(1 + x | g)"])
     job = analyse(table, model).job
     draws = job.model.draw_prior(20, rng)
-    for prior in (prior for prior in job.model.priors if prior.parameter != "sd(Intercept|g)"):
+    for prior in (prior for prior in job.model.priors if not re.match(r"sd\(\w*Intercept", prior.parameter)):
         text = f"{prior.distribution.kind}({', '.join(map(repr, map(float, prior.distribution.arguments)))})"
         priors = {"correlation": text} if prior.distribution.kind == "lkj" else {"terms": {prior.parameter: text}}
         other = analyse(table, model, priors=priors).job
@@ -184,7 +202,9 @@ def test_5_a_difference_is_that_of_two_tables_edited_by_hand(analyse, rng, famil
     for place, question in enumerate(job.asked.questions):
         people = edited[2 * place]["n"].sum() if FAMILIES[family].needs_trials else len(edited[2 * place])
         expected = (totals[2 * place + 1] - totals[2 * place]) / people
-        assert found[question.label, "difference"].mean() == pytest.approx(expected, abs=1e-9), question.label
+        assert found[question.label, "difference" + " of 1" * (family == "categorical")].mean() == pytest.approx(
+            expected, abs=1e-9
+        ), question.label
 
 
 @pytest.mark.slow
@@ -207,6 +227,7 @@ IDLE = {
     "data.units": {"data": {"units": {"w": "kg"}}},
     "focus": {"focus": ["w"]},
     "study.arm": {"study": {"arm": "w"}},
+    "study.public": {"study": {"public": ["wieght"]}},
     "priors.correlation": {"priors": {"correlation": "lkj(2)"}},
     "priors.group_sd": {"models": {"a": {"priors": {"group_sd": "normal(0, 1)"}}}},
     "priors.terms": {"priors": {"terms": {"w": "normal(0, 1)"}}},
@@ -224,7 +245,10 @@ def test_7_a_setting_that_can_change_nothing_is_named(analyse, rng, family):
     idle |= {"trials": {"models": {"a": {"trials": "n"}}}} if not own.needs_trials else {}
     idle |= {"times": {"times": [1]}} if not own.times_only else {}
     idle |= {"competing": {"models": {"a": {"competing": "x > 0"}}}} if not own.times_only else {}
-    idle |= {"spread": {"models": {"a": {"spread": "x"}}}} if "sigma" not in own.links else {}
+    takes = {"spread": SIGMA in own.parameters, "zeros": own.zero_part, "unequal_odds": family == "ordinal"}
+    idle |= {key: {"models": {"a": {key: "x"}}} for key, taken in takes.items() if not taken}
+    idle |= {"se": {"models": {"a": {"se": "w"}}}} if family != "gaussian" else {}
+    idle |= {"link": {"models": {"a": {"link": "probit"}}}} if not own.link.is_probability else {}
     for key, change in idle.items():
         try:
             findings = (

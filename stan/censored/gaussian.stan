@@ -2,11 +2,8 @@
 functions {
   #include shared/functions.stan
 
-  // normal_lccdf underflows from 8 sds, and the gradient of normal_lcdf is approximate.
-  real log_tail(real z) {
-    if (z > 30) return std_normal_lpdf(z) - log(z) + log1p(3 / z ^ 4 - inv_square(z));
-    return log(0.5 * erfc(z * sqrt(0.5)));
-  }
+  #include shared/normal_tail.stan
+
   real log_f(real y, real eta, real sigma, real unused) {
     return normal_lpdf(y | eta, sigma);
   }

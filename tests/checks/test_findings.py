@@ -1,21 +1,15 @@
 """Each check fires on a table made to have its fault, and is quiet on the sound table beside it."""
 
-import re
 from itertools import cycle
 
 import numpy as np
 import pytest
-import yaml
 from scipy.special import expit
 
+from harness import advised
 from tables import PLAIN, model_of, sound, trial
 
 pytestmark = pytest.mark.slow
-
-
-def advised(finding):
-    """The config lines of a finding's advice, as a model's keys."""
-    return yaml.safe_load("\n".join(re.findall(r"`(\w+: [^`]+)`", finding.advice)))
 
 
 def is_b(table):

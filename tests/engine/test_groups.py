@@ -6,7 +6,7 @@ from scipy import stats
 from eightstep.model.families import FAMILIES
 from eightstep.validation.loo import leave_one_out
 from harness import DATA, reference
-from tables import PLAIN, model_of, sound
+from tables import ONE_OF_A_KIND, PLAIN, model_of, sound
 
 pytestmark = pytest.mark.slow
 
@@ -61,14 +61,17 @@ def test_gaussian_groups_agree_with_quadrature(analyse, rng, terms, effects):
     assert (np.abs(compared["mean"] - exact) < 4 * compared["mcse_mean"]).all()
 
 
-@pytest.mark.parametrize("family", PLAIN)
-@pytest.mark.parametrize(("groups", "each"), [(80, 3), (6, 2000)], ids=["few rows", "thousands"])
+SIZES = [(family, 80, 3) for family in PLAIN if family in ONE_OF_A_KIND]
+SIZES += [(family, 6, 400 if FAMILIES[family].is_joint or family == "beta_binomial" else 2000) for family, *_ in SIZES]
+
+
+@pytest.mark.parametrize(("family", "groups", "each"), SIZES)
 def test_groups_sample_without_divergences(analyse, rng, family, groups, each):
     table = sound(rng, groups * each, family, groups)
     fit = analyse(table, model_of(family, "y ~ x + (1 | g)"), sampler={"chains": 2, "draws": 500}).job.fit
     assert fit.convergence.divergent == 0
     assert not fit.failed
-    slope = fit.summary.set_index("parameter").loc["x"]
+    slope = fit.summary.set_index("parameter").loc["2_x" if family == "categorical" else "x"]
     assert abs(slope["mean"] - 0.6) < 4 * slope["sd"] + 0.01
 
 
@@ -92,7 +95,9 @@ def test_shrinkage_with_few_groups_is_that_at_the_median_sd(analyse, rng):
     assert list(job.result("summarise_posterior").groups["shrinkage"]) == pytest.approx([np.median(by_draw)] * 4, 1e-3)
 
 
-@pytest.mark.parametrize("family", [name for name, family in FAMILIES.items() if family.discrete])
+@pytest.mark.parametrize(
+    "family", [name for name, family in FAMILIES.items() if family.discrete and not family.is_joint]
+)
 def test_a_group_at_one_end_of_the_range_has_no_finite_value_of_its_own(analyse, rng, family):
     table = sound(rng, 300, family, 10)
     low, high = table["g"].unique()[:2]

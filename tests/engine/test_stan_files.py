@@ -40,7 +40,12 @@ def test_an_edit_to_a_nested_include_is_noticed(program):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_one_program_serves_every_formula_and_prior_of_a_family(analyse, rng, family):
     written = {"priors": {"coefficients": "cauchy(0, 1)", "group_sd": "gamma(2, 1)"}}
-    formulas = "y ~ 1", "y ~ cr(x, 3) * arm + offset(x)", "y ~ x + (1 | g)", "y ~ x + (1 + x | g) + (1 | arm)"
+    formulas = (
+        "y ~ 1",
+        "y ~ cr(x, 3) * arm" + " + offset(x)" * (family != "categorical"),
+        "y ~ x + (1 | g)",
+        "y ~ x + (1 + x | g) + (1 | arm)",
+    )
     models = [model_of(family, formula) | own for formula, own in zip(formulas, [{}, written] * 2, strict=True)]
     programs = analyse(sound(rng, 60, family, groups=6), *models).plan["outline"]["programs"].values()
     own = FAMILIES[family]

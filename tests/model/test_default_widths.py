@@ -61,7 +61,7 @@ def test_a_logistic_fit_is_near_that_under_a_flat_prior(analyse, rng, shape, row
 
 
 @pytest.mark.parametrize("groups", ["", " + (1 | g)"])
-@pytest.mark.parametrize("family", PLAIN)
+@pytest.mark.parametrize("family", [name for name in PLAIN if not FAMILIES[name].zero_part or name == "hurdle_gamma"])
 def test_nearly_collinear_predictors_are_not_shrunk(analyse, rng, family, groups):
     table, eta = collinear(rng, 120)
     table = table.assign(y=simulated(family, rng, eta.clip(-3, 3)), n=12, g=np.arange(120) % 10)

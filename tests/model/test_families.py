@@ -3,21 +3,29 @@ import pytest
 from scipy import stats
 
 from eightstep.model.families import CONSTANTS, FAMILIES
-from eightstep.model.family import MU, SIGMA, Family
+from eightstep.model.family import SIGMA, Family
 from harness import DATA, reference
-from simulators import SIMULATORS
+from simulators import log_density, truth
 from tables import PLAIN, model_of, sound
 
 QUICK = {"chains": 2, "draws": 50, "retries": 0}
-VARIANTS = [(family, terms, None) for family in FAMILIES for terms in ("", " + offset(x / 3) + (1 + x | g)")]
-VARIANTS += [(family, " + (1 | g)", "x + arm") for family in PLAIN if SIGMA in FAMILIES[family].parameters]
-VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", None)]
+VARIANTS = [(family, terms, {}) for family in FAMILIES for terms in ("", " + offset(x / 3) + (1 + x | g)")]
+VARIANTS += [(family, " + (1 | g)", {"spread": "x + arm"}) for family in PLAIN if SIGMA in FAMILIES[family].parameters]
+VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", {}), ("gaussian", " + s(x, by = arm)", {})]
+VARIANTS += [("gaussian", " + (1 | g)", {"se": "n"}), ("ordinal", " + (1 | g)", {"unequal_odds": "x + arm"})]
+VARIANTS += [("zero_inflated_poisson", " + (1 | g)", {"zeros": zeros}) for zeros in ("1", "s(x) + (1 + x | g)")]
+VARIANTS += [
+    (family, "", {"link": link})
+    for family in ("bernoulli", "binomial", "beta_binomial", "beta", "ordinal")
+    for link in ("probit", "cloglog")
+]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("family", "terms", "spread"), VARIANTS)
-def test_the_numpy_log_density_equals_stans(analyse, rng, family, terms, spread):
-    model = model_of(family, "y ~ x + arm" + terms) | {"spread": spread}
+@pytest.mark.parametrize(("family", "terms", "keys"), VARIANTS)
+def test_the_numpy_log_density_equals_stans(analyse, rng, family, terms, keys):
+    terms = terms.replace("offset(x / 3)", "s(x, k = 5)") if family == "categorical" else terms
+    model = model_of(family, "y ~ x + arm" + terms) | keys
     job = analyse(sound(rng, 120, family, groups=12), model, sampler=QUICK).job
     ours = job.model.predictive(job.rows, job.fit.draws).log_density().sum(axis=0)
     assert ours == pytest.approx(job.fit.statistics["log_likelihood"].ravel(), abs=1e-6)
@@ -28,13 +36,13 @@ def test_density_cdf_mean_and_replicates_equal_scipys(analyse, rng, family):
     job = analyse(sound(rng, 60, family), model_of(family)).job
     draws = job.model.draw_prior(100, rng, narrowing=0.3)
     ours, y, discrete = job.model.predictive(job.rows, draws), job.rows.y[:, None], job.model.discrete
-    theirs = SIMULATORS[family](ours.at.eta, **{term.name: draws[term.name] for term in job.model.constants})
-    assert ours.log_density() == pytest.approx(theirs.logpmf(y) if discrete else theirs.logpdf(y))
-    assert ours.cdf_bounds()[0] == pytest.approx(theirs.cdf(y - discrete), abs=1e-10)
+    theirs, step = truth(job.model, ours.at, draws), 1 if discrete else 1e-300
+    assert ours.log_density() == pytest.approx(log_density(theirs, y, job.model.family.has_atoms))
+    assert ours.cdf_bounds()[0] == pytest.approx(theirs.cdf(y - step), abs=1e-10)
     assert ours.cdf_bounds()[1] == pytest.approx(theirs.cdf(y))
     assert ours.mean() == pytest.approx(theirs.mean())
     new = ours.simulate(rng)
-    share = theirs.cdf(new - discrete) + rng.random(new.shape) * (theirs.pmf(new) if discrete else 0)
+    share = rng.uniform(theirs.cdf(new - step), theirs.cdf(new))
     assert stats.kstest(share.ravel(), "uniform").pvalue > 0.001
 
 
@@ -46,12 +54,16 @@ def test_derivatives_are_the_log_densitys_slope_and_its_variance(analyse, rng, f
         job.rows[np.zeros(200_000, int)], draws | {term.name: np.array([5.0]) for term in job.model.constants}
     )
     y = own.simulate(rng, at)
-    for name in own.links:
+    for name in [*at.linear, *(term.name for term in job.model.constants)]:
         expected = (own.log_density(y, at.moved(name, 1e-6)) - own.log_density(y, at.moved(name, -1e-6))) / 2e-6
         for slope, _ in (own.derivatives(y, at, name), Family.derivatives(own, y, at, name)):
             assert np.allclose(slope, expected, atol=1e-5, rtol=1e-5)
-        if name == MU and type(own).derivatives is not Family.derivatives:
-            assert np.mean(own.derivatives(y, at, name)[1]) == pytest.approx(expected.var(), rel=0.03)
+    if own.is_joint or type(own).derivatives is not Family.derivatives:
+        slopes, pairs = own.joint_derivatives(y, at)
+        for first, second, information in pairs:
+            products = slopes[first] * slopes[second]
+            error = 0 if first == second else 4 * stats.sem(products, axis=None)  # These may be 0.
+            assert np.mean(information) == pytest.approx(products.mean(), rel=0.03, abs=error)
 
 
 def test_a_poisson_model_with_an_offset_agrees_with_glm(analyse):

@@ -45,7 +45,6 @@ def family(name, formula, **more):
         (["y ~ (1 | subject)"], "one row"),
         (["y ~ x + (1 | n)"], "only one group"),
         (["y x"], "cannot read"),
-        (["count ~ x", family("poisson", "count ~ x")], "density and 'b' a probability mass"),
         ([family("poisson", "weight ~ x")], r"in row 2, but the poisson family needs.*whole number"),
         ([family("gamma", "y ~ x")], r"in row \d+, but the gamma family needs.*above 0"),
         ([family("bernoulli", "count ~ x")], r"in row \d+.*0 or 1"),

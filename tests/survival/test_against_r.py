@@ -6,7 +6,7 @@ import pytest
 
 from eightstep.model.survival import at_risk
 from eightstep.validation.observed import aalen_johansen
-from harness import DATA, reference
+from harness import DATA, assert_agrees, reference
 
 R = reference("survival")
 MGUS = {"derive": {"time": "ifelse(pstat == 1, ptime, futime)"}}
@@ -30,12 +30,6 @@ SURVREG = {
     "visits": ("lung", "Interval(lower, upper) ~ sex + age", VISITS),
     "limit": ("mgus2", "Interval(lower, upper) ~ sex + age", LIMIT),
 }
-
-
-def assert_agrees(found, expected, within=1 / 3):
-    estimate, error = np.array(expected).T
-    assert list(np.abs(found["mean"] - estimate) / error) == pytest.approx([0] * len(error), abs=within)
-    assert list(found["sd"]) == pytest.approx(error, rel=0.2)
 
 
 @pytest.mark.slow

@@ -96,7 +96,9 @@ def test_held_out_groups_are_integrated_over_their_effects(analyse, rng, terms, 
     assert (row["n"], row["se_elpd"]) == (12, pytest.approx(np.sqrt(12) * expected.std(ddof=1), rel=0.03))
 
 
-@pytest.mark.parametrize("family", [name for name, own in FAMILIES.items() if not own.is_normal])
+@pytest.mark.parametrize(
+    "family", [name for name, own in FAMILIES.items() if not own.is_normal and name != "categorical"]
+)
 def test_other_families_integrate_as_quadrature_does(analyse, rng, family):
     job = analyse(sound(rng, 400, family, groups=10), model_of(family, "y ~ x + (1 | g)")).job
     (group,) = job.model.groups

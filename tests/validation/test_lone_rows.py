@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import logit
 
 from eightstep.model.families import FAMILIES
 from eightstep.validation.lone_rows import integrated, without_lone_groups
-from simulators import SIMULATORS
+from simulators import SIMULATORS, ZERO_SHARE, log_density, ordinal
 from tables import PLAIN, model_of, sound
 
 Z = np.linspace(-9, 9, 18_001)
@@ -18,19 +19,24 @@ def lone_rows(analyse, rng, family, sds, intercept):
     table["y"] = SIMULATORS[family](intercept + rng.normal(0, 1, 40)).rvs(random_state=rng)
     job = analyse(table, model_of(family, "y ~ (1 | g)")).job
     model, rows, (group,) = job.model, job.rows[:10], job.model.groups
-    constants = dict(zip((term.name for term in model.constants), SIMULATORS[family].__defaults__ or (), strict=True))
+    defaults = SIMULATORS[family.removeprefix("hurdle_").removeprefix("zero_inflated_")].__defaults__ or ()
+    constants = dict(zip((term.name for term in model.constants), defaults, strict=False))
     draws = model.draw_prior(len(sds), rng) | {name: np.full(len(sds), own) for name, own in constants.items()}
     draws |= {model.coefficients[0].name: np.full((1, len(sds)), intercept), group.factor_name: sds[None, None]}
     eta = intercept + sds[:, None] * Z
     given = SIMULATORS[family](eta)
-    heights = (given.pmf if model.discrete else given.pdf)(rows.y[:, None, None]) * stats.norm.pdf(Z)
+    if model.family.zero_part:
+        draws |= {model.coefficients[1].name: np.full((1, len(sds)), logit(ZERO_SHARE))}
+    if model.thresholds:
+        given = ordinal(eta, model.thresholds.contribution(rows, draws).T[:, None])
+    heights = np.exp(log_density(given, rows.y[:, None, None], model.family.has_atoms)) * stats.norm.pdf(Z)
     # Each draw's effect comes from its conditional posterior, as the sampler's would.
     own = np.array([[rng.choice(Z, p=height / height.sum()) for height in row] for row in heights]) * sds
     draws[group.name][:10, 0] = own
     return integrated(model, rows, without_lone_groups(job.rows)[:10], draws), heights, given.cdf(rows.y[:, None, None])
 
 
-@pytest.mark.parametrize("family", PLAIN)
+@pytest.mark.parametrize("family", [name for name in PLAIN if name != "categorical"])
 def test_the_density_and_cdf_are_those_of_a_fine_grid(analyse, rng, family):
     intercept = 6.0 if FAMILIES[family].link.name == "log" else 0.5  # Large counts make a narrow likelihood.
     found, heights, below = lone_rows(analyse, rng, family, np.array([0.6, 1, 3]), intercept)

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from eightstep.config import Config
+from eightstep.config_file import merged
 from harness import DATA, ROOT, Analysis, lecture_config
 
 PAGES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -74,3 +75,13 @@ def test_links_lead_somewhere(page):
         target = (ROOT / page).parent / file if file else ROOT / page
         assert target.exists(), file
         assert not heading or f"# {heading.replace('-', ' ')}\n" in target.read_text().lower(), heading
+
+
+@pytest.mark.parametrize("page", ["docs/outcomes.md", "docs/meta-analysis.md"])
+def test_the_configs_for_other_outcomes_are_accepted(tmp_path, page):
+    for number, (_, text) in enumerate(blocks(page)):
+        config = yaml.safe_load(text)
+        analysis = Analysis(
+            tmp_path / str(number), None, **merged(config, {"data": {"path": str(DATA / config["data"]["path"])}})
+        )
+        assert [finding.message for finding in analysis.job.read("reading").findings if finding.status != "pass"] == []

@@ -9,6 +9,10 @@ from eightstep.errors import suggestion
 
 SURVIVAL_FAMILY = "cox"
 """The default for Surv()."""
+NO_WEIGHTS = (
+    "survey weights are not supported. Taken as numbers of cases they would give wrong intervals, since they say "
+    "nothing of how many were sampled, or in which clusters."
+)
 NAME_PATTERN = r"\w(?:[\w.+ -]{0,62}\w)?"
 
 
@@ -40,6 +44,8 @@ class Section(BaseModel):
         for key in given:
             if key.endswith(")") and "(" not in key:
                 raise ValueError('inside { }, a value with a comma needs quotes: {sigma: "normal(0, 4)"}')
+            if key in ("weights", "weight") and "frequency" in known:
+                raise ValueError(f"{key}: {NO_WEIGHTS} For a row that stands for several cases, use 'frequency'.")
             # What is not text cannot be a parameter's prior either.
             if key not in known and (cls.model_config["extra"] == "forbid" or not isinstance(given[key], str | None)):
                 raise ValueError(f"unknown key '{key}'. {suggestion(key, known)}")
@@ -69,6 +75,7 @@ class Data(Section):
 class Study(Section):
     id: str | None = optional("The column that says whose row it is: who is counted, held out and kept private.")
     arm: str | None = optional("The exposure or treatment: the default focus.")
+    public: Texts = Field(default=[], description="Groups whose labels may be shown, such as sites or studies.")
 
 
 class Priors(Section):
@@ -104,6 +111,11 @@ class Candidate(Section):
     stan: str | None = optional("A Stan program of your own, relative to the config file.")
     family: str | None = optional("Overrides the top-level family.")
     trials: str | None = optional("The column with the number of trials, for binomial.")
+    frequency: str | None = optional("The column with the number of cases that each row stands for.")
+    se: str | None = optional("The column with each estimate's known standard error. It replaces sigma.")
+    link: Literal["logit", "probit", "cloglog"] | None = optional("The link of a probability; by default logit.")
+    zeros: str | None = optional("Predictors of the log odds of a zero; by default the formula's fixed terms.")
+    unequal_odds: str | None = optional("Terms whose effect may differ between an ordinal outcome's thresholds.")
     spread: str | None = optional("Predictors of log sigma.")
     competing: str | None = optional("When a competing event ended the follow-up, as an expression.")
     priors: Priors = Field(default_factory=Priors, description="Override the top-level priors, key by key.")
@@ -113,10 +125,15 @@ class Candidate(Section):
     def _is_one_kind(self) -> Self:
         if not self.formula and not self.stan:
             raise ValueError("a model needs 'formula' or 'stan'")
-        ignored = self.model_fields_set & {"family", "trials", "spread", "competing", "priors"}
+        ignored = self.model_fields_set & set(type(self).model_fields) - {"formula", "stan", "frequency", "sampler"}
         if self.stan and ignored:
             raise ValueError(f"'{min(ignored)}' has no effect on a Stan program of your own")
         return self
+
+    @property
+    def further_terms(self) -> dict[str, str]:
+        """The keys that list terms beside the formula's."""
+        return {key: source for key in ("spread", "zeros", "unequal_odds") if (source := getattr(self, key))}
 
     def with_priors(self, changes: Priors) -> Candidate:
         return self.model_copy(update={"priors": self.priors.overridden_by(changes)})

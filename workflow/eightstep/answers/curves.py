@@ -10,13 +10,14 @@ from eightstep.answers.incidence import risks_of_rows
 from eightstep.answers.predictors import distinct_values, predictors_behind
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
-from eightstep.data.categories import is_category
+from eightstep.data.categories import as_labels, is_category
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import generator
 
 MOST_CURVES = 4
 MOST_LINES = 4
+MOST_LEVELS = 6
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Curve:
     bands: dict[Any, Band]
     held: list[str]
     over_groups: bool
+    of_levels: bool = False
+    """Whether its bands are the probabilities of the outcome's levels."""
 
 
 def grid_rows(scenarios: Scenarios, name: str, at: dict[str, Any]) -> tuple[list[Any], Rows | None]:
@@ -83,6 +86,9 @@ def regression_curves(
     for name in curve_predictors(scenarios, focus):
         if horizon and distinct_values(scenarios, name):  # The standardised curves show those.
             continue
+        if model.levels and (len(model.levels) <= MOST_LEVELS or not model.response.is_amount):
+            curves += [] if distinct_values(scenarios, name) else _of_levels(scenarios, name, draws)
+            continue
         by, bands = _second_predictor(scenarios, name), {}
         grids = {
             level: grid_rows(scenarios, name, {by: level} if by else {})
@@ -98,6 +104,20 @@ def regression_curves(
             held = _held(scenarios, [name, *filter(None, [by])])
             curves.append(Curve(name, x, not distinct_values(scenarios, name), by, bands, held, bool(model.groups)))
     return curves
+
+
+def _of_levels(scenarios: Scenarios, name: str, draws: Draws) -> list[Curve]:
+    """Of the commonest."""
+    model, (x, rows) = scenarios.model, grid_rows(scenarios, name, {})
+    if rows is None:
+        return []
+    shown = as_labels(scenarios.frame[model.outcome]).value_counts().index[:MOST_LEVELS]
+    bands = {
+        level: Band(np.median(shares, axis=1), *[np.quantile(shares, INTERVAL, axis=1)] * 2)
+        for level, shares in zip(model.levels, model.predictive(rows, draws.thinned(1000)).probabilities(), strict=True)
+        if level in shown
+    }
+    return [Curve(name, x, True, model.outcome, bands, _held(scenarios, [name]), bool(model.groups), True)]
 
 
 def _risk_band(model: Model, rows: Rows, draws: Draws, horizon: Horizon) -> Band:

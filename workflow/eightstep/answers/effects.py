@@ -4,20 +4,22 @@ An effect compares the model's predictions for two scenarios of the same rows.
 """
 
 from dataclasses import astuple, dataclass, replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
 from eightstep.answers.context import both_scenarios, possible_rows, rows_asked_about
+from eightstep.answers.estimands import Change, Key, estimands_of
 from eightstep.answers.question import Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
 from eightstep.engine.convergence import monte_carlo_error
 from eightstep.model.formula import LogScale
-from eightstep.model.links import LOG, LOGIT
+from eightstep.model.links import LOG
 from eightstep.model.model import Model
-from eightstep.model.rows import Draws, Rows, evenly, stable_centre, weighted_subset
+from eightstep.model.rows import Draws, Rows, distinct_cases, evenly, stable_centre, weighted_subset
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 from eightstep.wording import error_within
@@ -40,7 +42,8 @@ COLUMNS = [
     "level",
 ]
 MEAN_COLUMNS = ["name", "predictor", "value", "at", "time", "level", "mean", "sd", "q2.5", "q97.5"]
-DIFFERENCES = ("difference", "rmst_difference")
+NO_EFFECT = {"difference": 0.0, "rmst_difference": 0.0, "superiority": 0.5}
+"""On the scales that are no ratios."""
 CELL_BUDGET = 200_000_000
 """Rows × draws × scenarios that a curved model may evaluate before its averages use a calibrated subset of rows."""
 
@@ -76,16 +79,17 @@ class Effect:
     prior_interval: tuple[float, ...] | None
     time: float | None = None
     means: tuple[Mean, ...] = ()
-    """The two that a difference in risk is between."""
+    """The two that a difference is between, for a time to an event, levels or zeros."""
+    level: str = ""
 
     @property
     def is_difference(self) -> bool:
-        return self.scale in DIFFERENCES
+        return self.scale in NO_EFFECT
 
     @property
-    def key(self) -> tuple[Question, str, float | None]:
+    def key(self) -> tuple[Question, str, float | None, str]:
         """What it is an estimate of."""
-        return self.question, self.scale, self.time
+        return self.question, self.scale, self.time, self.level
 
     @property
     def estimate(self) -> float:
@@ -109,16 +113,7 @@ class Effect:
 
     @property
     def no_effect(self) -> float:
-        return 0.0 if self.is_difference else 1.0
-
-
-def scales_of(model: Model) -> tuple[str, ...]:
-    """The one that answers lead with comes first."""
-    if model.is_time:
-        return model.family.time_scale, "difference", "ratio", "rmst_difference"
-    if model.log_scale:
-        return ("difference",) if model.log_scale.shift else ("ratio", "difference")
-    return model.family.effect_scales
+        return NO_EFFECT.get(self.scale, 1.0)
 
 
 def mean_change(before: Rows, after: Rows, weights: Array) -> Rows:
@@ -127,22 +122,30 @@ def mean_change(before: Rows, after: Rows, weights: Array) -> Rows:
     return replace(before[:1].in_new_groups(), designs=changes)
 
 
+@dataclass(frozen=True)
+class Answer:
+    values: dict[Key, Array]
+    means: dict[str, Array]
+
+
 class Averager:
     def __init__(self, scenarios: Scenarios, rows: Rows, questions: int, threads: int = 1) -> None:
         self.scenarios, self.model, self.rows, self.threads = scenarios, scenarios.model, rows, threads
-        nodes = 15 if self.model.groups and self.model.family.link == LOGIT else 1
-        self.passes = 2 * max(questions, 1) * nodes
+        nodes = 15 if self.model.groups and self.model.family.link.is_probability else 1
+        self.passes = 2 * max(questions, 1) * nodes * max(len(self.model.levels), 1)
+        self.estimands = estimands_of(self.model)
 
     def needs_observed_groups(self, draws: Draws) -> bool:
         """On a log scale the mean of all groups holds exp(sd² / 2), which few groups leave all but unbounded."""
         model = self.model
         if not (model.groups and model.has_mean and (model.log_scale or model.family.link == LOG)):
             return False
-        variance = model.predictive(self.rows[evenly(len(self.rows), 50)].in_new_groups(), draws).variance.mean(axis=0)
+        variance = model.predictive(self.rows[evenly(len(self.rows), 50)].in_new_groups(), draws).variance
+        variance = np.atleast_2d(variance).mean(axis=0)
         return bool((variance.max() - np.median(variance)) * (model.log_scale or LogScale()).log_of_base ** 2 > 3)
 
-    def answer(self, question: Question, samples: list[Draws], observed_groups: bool) -> list[dict[str, Array]]:
-        """For each set of draws, the effect's draws on each scale."""
+    def answer(self, question: Question, samples: list[Draws], observed_groups: bool) -> list[Answer]:
+        """One for each set of draws."""
         index, weights = self._people(question)
         rows = self.rows if len(index) == len(self.rows) else self.rows[index]
         frame = self.scenarios.frame if rows is self.rows else self.scenarios.frame.iloc[index]
@@ -150,19 +153,21 @@ class Averager:
         before, after = (
             self.model.with_predictors(rows, scenario) for scenario in both_scenarios(self.scenarios, question, frame)
         )
-        change, results = mean_change(before, after, weights), []
+        between = mean_change(before, after, weights)
+        if not self.model.is_curved:
+            return [Answer({("difference", ""): self.model.values(between, own).eta[0]}, {}) for own in samples]
+        moved = {
+            term.parameter.name
+            for term in self.model.terms
+            if not np.allclose(before.designs[term.name], after.designs[term.name], 0, 1e-11)
+        }
+        distinct, weights = distinct_cases([before, after], weights)
+        scenarios, results = [before[distinct], after[distinct]], []
         for draws in samples:
-            shift = self.model.values(change, draws).eta[0]
-            found = {"difference": shift}
-            if self.model.is_curved:
-                first, second = self._mean_responses([before, after], weights, draws)
-                with np.errstate(all="ignore"):
-                    found = {
-                        "difference": second - first,
-                        "ratio": second / first,
-                        "odds_ratio": np.exp(np.minimum(shift, 300)),
-                    }
-            results.append({scale: found[scale] for scale in scales_of(self.model)})
+            shifts = {name: own[0] for name, own in self.model.values(between, draws).linear.items()}
+            change = Change(self._averages(scenarios, weights, draws), shifts, moved, draws)
+            with np.errstate(all="ignore"):
+                results.append(Answer(self.estimands.compared(change), self.estimands.means(change)))
         return results
 
     def _people(self, question: Question) -> tuple[Array, Array]:
@@ -189,25 +194,26 @@ class Averager:
         suits = shape.is_only("line" if question.step else "log") or question.end is not None
         return suits and not self.model.is_curved
 
-    def _mean_responses(self, scenarios: list[Rows], weights: Array, draws: Draws) -> list[Array]:
-        most = int(np.clip(CELL_BUDGET / (self.passes * len(draws)), 300, 5000))
-        index, shares, corrections = np.arange(len(weights)), weights, [1.0, 1.0]
-        if len(weights) > most:
-            # Rows spread evenly over the fitted values, then scaled to match all rows at the central draw.
-            exact = [self.model.predictive(rows, _central(self.model, draws)).response()[:, 0] for rows in scenarios]
-            index, shares = weighted_subset(weights, exact[0], np.argsort(exact[0], kind="stable"), most)
-            corrections = [weights @ values / (shares @ values[index]) for values in exact]
+    def _averages(self, scenarios: list[Rows], weights: Array, draws: Draws) -> Array:
+        """Scenarios × quantities × draws."""
 
-        def averaged(rows: Rows) -> Array:
-            parts = in_blocks(
-                lambda part: shares[part] @ self.model.predictive(rows[index[part]], draws).response(),
-                len(index),
-                len(draws),
-                self.threads,
-            )
-            return np.sum(parts, axis=0)
+        def over(index: Array, shares: Array, draws: Draws) -> Array:
+            def block(part: slice) -> list[list[Array]]:
+                predicted = (self.model.predictive(rows[index[part]], draws) for rows in scenarios)
+                return [[shares[part] @ own for own in self.estimands.quantities(one)] for one in predicted]
 
-        return [averaged(rows) * correction for rows, correction in zip(scenarios, corrections, strict=True)]
+            return np.sum(in_blocks(block, len(index), len(draws) * self.model.predictor_count, self.threads), axis=0)
+
+        every, most = np.arange(len(weights)), int(np.clip(CELL_BUDGET / (self.passes * len(draws)), 300, 5000))
+        if len(weights) <= most:
+            return over(every, weights, draws)
+        # Rows spread evenly over the fitted values, then scaled to match all rows at the central draw.
+        centre = _central(self.model, draws)
+        fitted = self.model.predictive(scenarios[0], centre).response()[:, 0]
+        density = np.ones(len(fitted)) if self.model.levels else fitted
+        index, shares = weighted_subset(weights, density, np.argsort(fitted, kind="stable"), most)
+        exact, some = over(every, weights, centre), over(index, shares, centre)
+        return over(index, shares, draws) * np.divide(exact, some, out=np.ones(some.shape), where=some != 0)
 
 
 def _central(model: Model, draws: Draws) -> Draws:
@@ -221,11 +227,22 @@ def estimate_effects(
     effects, leads, observed_groups = [], {}, averager.needs_observed_groups(posterior)
     for question in each(questions, "effect"):
         found, *from_prior = averager.answer(question, [posterior, prior] if prior else [posterior], observed_groups)
-        scale, values = next(iter(found.items()))
-        leads[question.label] = values if scale == "difference" else np.log(values.clip(1e-300))
-        for scale, values in found.items():
-            effect = summarised(question, scale, values, chains, from_prior[0][scale] if from_prior else None)
-            effects.append(replace(effect, over_observed_groups=observed_groups))
+        own = [
+            replace(
+                summarised(question, scale, values, chains, from_prior[0].values[scale, level] if from_prior else None),
+                over_observed_groups=observed_groups,
+                level=level,
+                means=tuple(map(Mean.of, found.means.get(level, ()))) if scale == "difference" else (),
+            )
+            for (scale, level), values in found.values.items()
+        ]
+        for effect in leading(own):
+            values, name = (
+                found.values[effect.scale, effect.level],
+                question.label + f": {effect.level}" * bool(effect.level),
+            )
+            leads[name] = values if effect.is_difference else np.log(values.clip(1e-300))
+        effects += own
     return effects, leads
 
 
@@ -243,7 +260,7 @@ def summarised(question: Question, scale: str, values: Array, chains: int, from_
         float(values.std(ddof=1)),
         low,
         high,
-        float(np.mean(values > (0 if scale in DIFFERENCES else 1))),
+        float(np.mean(values > NO_EFFECT.get(scale, 1))),
         float(inside.mean()) if has_margin else np.nan,
         float(np.median(values)),
         bool(stable_centre(values)[1]),
@@ -253,14 +270,16 @@ def summarised(question: Question, scale: str, values: Array, chains: int, from_
 
 
 def leading(effects: list[Effect]) -> list[Effect]:
-    """The first of each question and, for a time to an event, its differences in risk."""
-    is_first = [place == 0 or effect.question != effects[place - 1].question for place, effect in enumerate(effects)]
-    return [effect for effect, first in zip(effects, is_first, strict=True) if first or effect.means]
+    """The first of each question; for a time to an event, its differences in risk too; for unordered levels, each's."""
+    found = []
+    for _, (first, *others) in groupby(effects, lambda effect: effect.question):
+        found += [first, *(own for own in others if own.means and (own.time or first.level))]
+    return found
 
 
 def means_table(effects: list[Effect]) -> pd.DataFrame:
     rows = [
-        (e.question.name, e.question.predictor, value, e.question.condition, e.time, "", *astuple(mean))
+        (e.question.name, e.question.predictor, value, e.question.condition, e.time, e.level, *astuple(mean))
         for e in effects
         for value, mean in zip(e.question.values, e.means, strict=False)
     ]
@@ -284,7 +303,7 @@ def effects_table(effects: list[Effect]) -> pd.DataFrame:
             e.p_margin,
             e.median,
             e.time,
-            "",
+            e.level,
         )
         for e in effects
     ]

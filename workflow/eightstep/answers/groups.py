@@ -5,9 +5,12 @@ import pandas as pd
 
 from eightstep.arrays import INTERVAL, Array
 from eightstep.engine.accelerators.group_blocks import Conditionals, as_sparse
+from eightstep.engine.parabolas import Parabola
 from eightstep.engine.problem import Problem
+from eightstep.model.family import MU
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
+from eightstep.model.separation import sides
 
 
 def group_estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
@@ -20,26 +23,26 @@ def _estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
 
     `unpooled` is its peak. `shrinkage` is the share of an effect's precision that comes from the other groups.
     """
-    centre = model.centre(draws)
-    score, weights = (values[:, 0] for values in model.predictive(rows, centre).derivatives())
-    problem, factors = Problem.of(model, rows), [draws[group.factor_name] for group in model.groups]
-    matrix, covariances = problem.group_matrix, [_typical_covariance(own) for own in factors]
-    given = Conditionals.of((matrix.T @ (matrix * weights[:, None])).tocsr(), covariances, problem.effect_spans)
-    gradients, tables = _integrated_gradients(problem, given, covariances, matrix.T @ score, centre), []
-    for term, group in enumerate(model.groups):
+    centre, problem = model.centre(draws), Problem.of(model, rows)
+    parabola = Parabola.of(problem, problem.values(*problem.point(centre)))
+    covariances = [_typical_covariance(draws[term.factor_name]) for term in model.pooled]
+    given = Conditionals.of(parabola.effect_information, covariances, problem.effect_spans)
+    gradients, tables = _integrated_gradients(problem, given, covariances, parabola.effect_gradient, centre), []
+    side = sides(model, rows) * (-1 if model.baseline else 1)  # Long times mean a low hazard.
+    for term, group in enumerate(model.groups, len(model.smooths)):
         hessian, gradient = given.information[term], gradients[problem.effect_spans[term]].reshape(group.size, -1)
         steps = (np.linalg.pinv(hessian) @ gradient.T[:, :, None])[:, :, 0] @ group.to_reported.T
         steps[np.linalg.matrix_rank(hessian) < group.size] = np.nan
         members = rows.members[group.name]
-        for sign, is_at_end in _ends(model, rows).items():
-            unbounded = np.bincount(members, ~is_at_end) == 0
+        for sign in (-1, 1) if group.parameter.name == MU else ():
+            unbounded = np.bincount(members, side != sign) == 0
             steps[unbounded] = [sign * np.inf if name == "Intercept" else np.nan for name in group.design.names]
         left, before = (
             np.einsum("ij,...jk,ik->...i", group.to_reported, own, group.to_reported)
             for own in (given.variances[term], covariances[term])
         )
         sizes = np.bincount(members)
-        for column, name in enumerate(group.design.names):
+        for column, name in enumerate(group.names):
             effects = group.to_reported[column] @ draws[group.name]
             low, high = np.quantile(effects, INTERVAL, axis=1)
             mean, sd = effects.mean(axis=1), effects.std(axis=1, ddof=1)
@@ -63,22 +66,12 @@ def _typical_covariance(factors: Array) -> Array:
     return correlations * np.outer(sds, sds)
 
 
-def _ends(model: Model, rows: Rows) -> dict[int, Array]:
-    """The rows at the lower (-1) and upper end of a count's range, or censored there. Alone they have no peak."""
-    if model.is_censored:
-        sign = -1 if model.baseline else 1  # Long times mean a low hazard.
-        return {sign: np.isinf(rows.known["upper"]), -sign: np.isinf(rows.known["lower"])}
-    if not model.discrete:
-        return {}
-    return {-1: rows.y == 0} | ({1: rows.y == rows.trials} if model.family.counts_events else {})
-
-
 def _integrated_gradients(
     problem: Problem, given: Conditionals, covariances: list[Array], gradients: Array, centre: Draws
 ) -> Array:
     """From the finest term to the coarsest, each first steps to its own mode, and so takes its part of the pull."""
     for term in reversed(range(1, len(covariances))):
-        span, effects = problem.effect_spans[term], centre[problem.model.groups[term].name][:, :, 0].T
+        span, effects = problem.effect_spans[term], centre[problem.model.pooled[term].name][:, :, 0].T
         step = as_sparse(given.variances[term]) @ (
             gradients[span] - np.linalg.solve(covariances[term], effects).ravel()
         )

@@ -15,8 +15,10 @@ from eightstep.wording import joined
 COLUMNS = ["mean", "mean_q2.5", "mean_q97.5", "pred_q2.5", "pred_q97.5"]
 
 
-def columns_of(horizon: Horizon | None) -> list[str]:
-    return [f"{name}[{time:.12g}]" for time in horizon.times for name in COLUMNS[:3]] if horizon else COLUMNS
+def columns_of(model: Model, horizon: Horizon | None) -> list[str]:
+    each = [f"{time:.12g}" for time in horizon.times] if horizon else model.levels
+    overall = COLUMNS if model.response.is_amount and not horizon else []
+    return [*overall, *(f"{name}[{own}]" for own in each for name in COLUMNS[:3])]
 
 
 def new_rows(model: Model, new: pd.DataFrame) -> tuple[Array, Rows | None]:
@@ -35,7 +37,7 @@ def predict(
     horizon: Horizon | None = None,
 ) -> pd.DataFrame:
     complete, rows = new_rows(model, new)
-    table = pd.DataFrame(np.nan, new.index, columns_of(horizon))
+    table = pd.DataFrame(np.nan, new.index, columns_of(model, horizon))
     notes = pd.Series("", new.index)
     if rows is not None:
         summaries = np.vstack(
@@ -46,14 +48,14 @@ def predict(
                     else _summaries(model, rows[part], draws, generator(seed, "predict"))
                 ),
                 len(rows),
-                len(draws),
+                len(draws) * model.predictor_count,
                 threads,
             )
         )
         table[complete] = summaries[:, :-1]
         notes.iloc[np.flatnonzero(complete)[summaries[:, -1] > 0]] += "too skewed for a mean, so this is its median; "
-        for group in model.groups:
-            notes.iloc[np.flatnonzero(complete)[rows.members[group.name] < 0]] += f"new {group.label}; "
+        for label, name in {group.label: group.name for group in model.groups}.items():
+            notes.iloc[np.flatnonzero(complete)[rows.members[name] < 0]] += f"new {label}; "
     beyond = pd.Series(False, new.index)
     for name in model.inputs:
         notes[new[name].isna()] += f"{name} is missing; "
@@ -66,6 +68,8 @@ def predict(
         notes += f"with {joined(horizon.changing)} unchanged; " * bool(horizon.changing)
         if horizon.times[-1] > horizon.end:
             notes, beyond = notes + "a time is beyond the follow-up; ", beyond | True
+    elif model.response.se:
+        notes += "the pred columns are for the true value, without sampling error; "
     elif not model.has_mean:
         notes += "the mean columns hold the median; "
     return table.assign(extrapolated=beyond, note=notes.str.removesuffix("; "))
@@ -78,6 +82,12 @@ def _risks(model: Model, rows: Rows, draws: Draws, horizon: Horizon) -> Array:
 
 
 def _summaries(model: Model, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:
+    by_level = [
+        np.vstack([shares.mean(axis=1), np.quantile(shares, INTERVAL, axis=1)]).T
+        for shares in (model.predictive(rows, draws).probabilities() if model.levels else ())
+    ]
+    if not model.response.is_amount:
+        return np.column_stack([*by_level, np.zeros(len(rows))])
     start, simulated = rng.bit_generator.state, np.empty((len(rows), len(draws)))
     for row in range(len(rows)):  # The same random numbers for each, so that its place in the file does not matter.
         rng.bit_generator.state = start
@@ -86,4 +96,4 @@ def _summaries(model: Model, rows: Rows, draws: Draws, rng: np.random.Generator)
     means = np.sort(model.predictive(rows, draws).mean(), axis=1)
     centre, is_median = stable_centre(means, is_sorted=True)
     ends = [round(share * (len(draws) - 1)) for share in INTERVAL]
-    return np.column_stack([centre, means[:, ends], simulated[:, ends], is_median])
+    return np.column_stack([centre, means[:, ends], simulated[:, ends], *by_level, is_median])

@@ -27,7 +27,6 @@ from eightstep.data.columns import level_codes
 from eightstep.data.numbers import as_number
 from eightstep.errors import UserError, located
 from eightstep.model.formula import term_columns
-from eightstep.model.links import LOGIT
 from eightstep.model.model import Model
 
 MOST_MODERATOR_VALUES = 8
@@ -83,7 +82,7 @@ def ask(scenarios: Scenarios, config: Config, moves: Mapping[str, Sequence[Quest
 def _answered_by_default(model: Model) -> list[str]:
     """The fixed terms' columns, but for those that only make strata."""
     strata = model.formula and model.formula.strata
-    terms = [factor for term in model.coefficients[0].written.terms for factor in term if factor != strata]
+    terms = [factor for own in model.explaining for term in own.written.terms for factor in term if factor != strata]
     return term_columns(tuple(terms))
 
 
@@ -170,8 +169,12 @@ def _contrast(scenarios: Scenarios, name: str, contrast: Contrast, config: Confi
             raise UnanswerableError(why_not_alone(scenarios, column) + ". Ask about a column that it is made from")
     margin = max(abs(contrast.above or 0), abs(contrast.below or 0))
     model = scenarios.model
-    if (model.family.link == LOGIT or model.is_time) and margin >= 1:
-        quantity = "probability" if model.family.counts_events or model.is_time else "proportion"
+    if (
+        (model.family.link.is_probability or model.is_time)
+        and margin >= 1
+        and not (model.levels and model.response.is_amount)
+    ):
+        quantity = "probability" if model.discrete or model.is_time else "proportion"
         raise UserError(f"a margin is a difference in {quantity}: for {margin:g} points write {margin / 100:g}")
 
     def typed(column: str, text: str) -> Any:

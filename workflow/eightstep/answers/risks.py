@@ -15,7 +15,7 @@ from eightstep.answers.question import Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
 from eightstep.model.links import bounded_exp
-from eightstep.model.rows import Draws, Rows, evenly, weighted_subset
+from eightstep.model.rows import Draws, Rows, distinct_cases, evenly, weighted_subset
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 
@@ -84,7 +84,8 @@ class Standardiser:
 
     def _averages(self, scenarios: list[Rows], draws: Draws) -> Array:
         """Scenarios × (risk, area) × points × draws. A case is one distinct person at one node of the frailties."""
-        (distinct, counts), (nodes, node_weights) = _distinct(scenarios), frailty_nodes(self.model)
+        distinct, counts = distinct_cases(scenarios, np.ones(len(scenarios[0])))
+        nodes, node_weights = frailty_nodes(self.model)
         weights = np.outer(counts / counts.sum(), node_weights).ravel()
 
         def over(cases: Array, shares: Array, rows: Rows, draws: Draws) -> tuple[Array, Array]:
@@ -132,14 +133,6 @@ class Standardiser:
         return replace(
             course, ratio_times=middles[shown].clip(events.min()), hazard_ratio=bounded_exp(band(log_ratio[shown]))
         )
-
-
-def _distinct(scenarios: list[Rows]) -> tuple[Array, Array]:
-    """One of each set of people who must get the same answer, and how many there are."""
-    designs = (design for rows in scenarios for design in rows.designs.values())
-    rng = np.random.default_rng(0)
-    signature = sum(design @ rng.uniform(size=design.shape[1:]) for design in designs)
-    return np.unique(signature, return_index=True, return_counts=True)[1:]
 
 
 def estimate_risks(

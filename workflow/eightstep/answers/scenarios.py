@@ -101,10 +101,12 @@ class Scenarios:
                 own = (term for term in terms if any(f.kind != "name" or f.value in moving for f in term))
                 return added(multiplied([shape_of(factor, known.__getitem__) for factor in term]) for term in own)
 
-            further = [term.written for term in model.deciding[1:]] + [group.written.varying for group in model.groups]
+            further = [term.written for term in model.deciding[len(model.explaining) :]]
+            further += [group.written.varying for group in model.groups]
             varying = of_terms(term for terms in further for term in terms.terms)
             offsets = ((offset.expression,) for offset in model.offsets)
-            fixed = of_terms([*(term for own in model.deciding[:1] for term in own.written.terms), *offsets])
+            bends = ((Node("call", "s", own.written.factors[:1]), *own.written.factors[1:]) for own in model.smooths)
+            fixed = of_terms([*(term for own in model.explaining for term in own.written.terms), *offsets, *bends])
             self._shapes[name] = added([fixed, replace(varying, partners=frozenset())])
         return self._shapes[name]
 

@@ -1,13 +1,14 @@
 """Config lines that would mend a fault, written from the model's own formula."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from eightstep.arrays import Array
 from eightstep.config import SURVIVAL_FAMILY
 from eightstep.data.syntax import Node, quoted
 from eightstep.model.families import FAMILIES
-from eightstep.model.family import SIGMA
+from eightstep.model.families.ordinal import Ordinal
+from eightstep.model.family import MU, SIGMA
+from eightstep.model.links import LOGIT
 from eightstep.model.model import Model, columns_of
 from eightstep.model.survival import Survival
 from eightstep.wording import joined
@@ -33,15 +34,17 @@ def other_family(model: Model, fault: str, y: Array) -> str:
         return _REVISE
     if model.is_time:
         return other_time_family(model)
+    if model.thresholds:
+        return _try(f"link: {'cloglog' if model.family.link == LOGIT else LOGIT.name}") + " Or look for unequal odds."
     remedy = FAMILIES.get(model.family.remedies.get(fault, ""))
     if fault == "skew" and model.formula.log_scale and (y > 0).all():
         return _try(_line("formula", f"{quoted(model.outcome)} ~ {model.formula.right}"), "family: gamma")
-    if remedy and remedy.support.allows(y, y).all():
+    if remedy and remedy.support.allows(y, y).all() and not (remedy.zero_part and model.is_censored):
         logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]
         if model.is_censored and model.family.logs_outcome and remedy.scale:
             return f"Try `family: {remedy.name}` on the logs of the bounds."
         return _try(f"family: {remedy.name}", *(logged if model.family.logs_outcome and remedy.scale else []))
-    if model.discrete:
+    if model.discrete or model.response.se:
         return "Look for a missing predictor or group term."
     return "Transform the outcome in `data.derive`, or look for a missing predictor."
 
@@ -91,30 +94,51 @@ def with_term(model: Model, term: str) -> str:
     return _try(_line("formula", f"{model.formula} + {term}")) if model.formula else _REVISE
 
 
-def with_curve(model: Model, column: str, df: int) -> str:
+def with_curve(model: Model, column: str) -> str:
+    """s() takes the place of the column's own terms, but for those that groups, offsets or interactions need."""
     if not model.formula:
         return _REVISE
+    if any(own.written.along.columns == [column] for own in model.smooths if own.parameter.name == MU):
+        return f"Its smooth cannot follow that. Look for a jump or an interaction, or try the log of {column} in s()."
 
-    def curved(node: Node) -> Node:
-        if node.is_call("offset", "strata") or node.value in ("|", "||"):
-            return node
-        if node.is_call("tve") and node.columns == [column]:
-            return Node("sum", parts=(node, curved(Node("name", column))))
-        if node.kind in ("name", "call"):
-            return (
-                Node("call", "cr", (Node("name", column), Node("number", str(df))))
-                if node.columns == [column]
-                else node
-            )
-        return replace(node, parts=tuple(dict.fromkeys(map(curved, node.parts))))
+    def is_replaced(part: Node) -> bool:
+        return (
+            part.kind in ("name", "call") and part.columns == [column] and not part.is_call("offset", "strata", "tve")
+        )
 
-    right = curved(model.formula.right)
-    if not any(node.is_call("cr") and node.columns == [column] for node in right.walk()):  # It is only beside others.
-        return with_term(model, str(curved(Node("name", column))))
-    return _try(_line("formula", f"{model.formula.left} ~ {right}"))
+    right, smooth = model.formula.right, Node("call", "s", (Node("name", column),))
+    parts = [smooth if is_replaced(part) else part for part in (right.parts if right.kind == "sum" else (right,))]
+    return _try(_line("formula", f"{model.formula.left} ~ {Node('sum', parts=tuple(dict.fromkeys([*parts, smooth])))}"))
+
+
+def for_zeros(model: Model, are_many: bool, y: Array) -> str:
+    if not model.formula:
+        return _REVISE
+    remedies = model.family.remedies
+    if are_many and "few_zeros" in remedies and "zeros" in remedies:
+        wider = (
+            f"If the counts are overdispersed too, first try {remedies['dispersion']}. "
+            if "dispersion" in remedies
+            else ""
+        )
+        return (
+            f"{wider}If some rows could never have a count, try `family: {remedies['zeros']}`. If having any is one "
+            f"matter and how many another, try `family: {remedies['few_zeros']}`."
+        )
+    return other_family(model, "zeros" if are_many else "few_zeros", y)
+
+
+def as_ordinal() -> str:
+    return _try(f"family: {Ordinal.name}") + " It may stand beside this model, though the two are not ranked together."
+
+
+def with_terms_in(key: str, terms: Iterable[str]) -> str:
+    return _try(_line(key, " + ".join(dict.fromkeys(terms))))
 
 
 def with_spread(model: Model, columns: list[str], y: Array) -> str:
+    if model.response.se:
+        return "The studies may vary more at some values than at others. Look at each set of them apart."
     if model.formula and SIGMA not in model.family.parameters and not model.discrete and not model.family.remedies:
         return f"The {model.family.name} family's spread follows its mean alone. Try `family: gaussian` with `spread`."
     if SIGMA not in model.family.parameters or not columns:

@@ -82,6 +82,6 @@ def check_calibration(result: Classification) -> Finding:
         smallest_p < FALSE_ALARM_RATE / len(bins) and gap > 0.01,
         f"Leave-one-out probabilities do not clearly miss the observed shares ({scores}).",
         f"Leave-one-out probabilities miss the observed shares by up to {100 * gap:.0f} percentage points ({scores}).",
-        "Let a strong predictor curve, as in `cr(x, 4)`, or add an interaction.",
+        "Let a strong predictor curve, as in `s(x)`, add an interaction, or try another `link`.",
         Shown("calibration", 7),
     )

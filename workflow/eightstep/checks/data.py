@@ -18,6 +18,10 @@ from eightstep.model.terms.fixed import Fixed
 from eightstep.wording import joined, significant
 
 MOST_DROPPED_SHARE = 0.05
+_FOR_SEPARATION = (
+    "Report the counts behind it. With few such rows, merge the level or leave the term out; "
+    "otherwise give it a prior that you can defend in `priors.terms`."
+)
 
 
 def check_dropped_rows(selection: Selection, primary: str) -> Finding:
@@ -93,11 +97,10 @@ def _relations(term: Fixed, frame: pd.DataFrame) -> list[tuple[str, str]]:
     return found
 
 
-def separated_columns(model: Model, direction: Array | None) -> list[str]:
+def separated_columns(fixed: Fixed, direction: Array | None) -> list[str]:
     """Those that give the outcome perfectly in some rows, the most involved first."""
     if direction is None:
         return []
-    fixed = model.coefficients[0]
     sizes = np.abs(fixed.centring.basis @ direction * fixed.centring.scales)
     ranked = [fixed.design.names[place] for place in np.argsort(-sizes) if sizes[place] > 0.2 * sizes.max()]
     return [name for name in ranked if name != "Intercept"]
@@ -107,10 +110,12 @@ def check_separation(model: Model, rows: Rows, direction: Array | None) -> Findi
     def counts() -> Numbers:
         assert direction is not None
         push = rows.designs[model.coefficients[0].name] @ direction
+        push -= np.median(push) if model.levels else 0
         side = np.sign(push) * (np.abs(push) > 1e-6)
         kinds = {-1: "predicted perfectly, at the low end", 1: "predicted perfectly, at the high end", 0: "the others"}
-        if model.is_censored:
-            table = [("all censored on one side", int((side != 0).sum())), ("the others", int((side == 0).sum()))]
+        if model.is_censored or model.levels:
+            kind = "all censored on one side" if model.is_censored else "ordered perfectly"
+            table = [(kind, int((side != 0).sum())), ("the others", int((side == 0).sum()))]
             return Numbers.of("separation", "The counts behind it.", ["rows", "in all"], table)
         outcomes = {kind: rows.y[side == own] for own, kind in kinds.items() if (side == own).any()}
         cells = [(kind, len(y), int((y == 0).sum()), int((y > 0).sum())) for kind, y in outcomes.items()]
@@ -119,18 +124,38 @@ def check_separation(model: Model, rows: Rows, direction: Array | None) -> Findi
             "separation", "The counts behind it.", ["rows", "in all", f"with {none}", f"with {some}"], cells
         )
 
+    columns = joined(separated_columns(model.coefficients[0], direction), 4)
     predicted = "censoring" if model.is_censored else "the outcome"
     return verdict(
         2,
         "separation",
         direction is not None,
         "No predictor separates the outcome perfectly.",
-        f"Separation: for some rows, {joined(separated_columns(model, direction), 4)} predicts {predicted} perfectly. "
+        f"Separation: for some rows, {columns} predicts {predicted} perfectly. "
         "The data bound that effect on one side only, so its estimate and the probability of its direction lean on "
         "the prior.",
-        "Report the counts behind it. With few such rows, merge the level or leave the term out; "
-        "otherwise give it a prior that you can defend in `priors.terms`.",
+        _FOR_SEPARATION,
         counts,
+    )
+
+
+def check_separated_events(columns: Mapping[str, list[str]]) -> Finding:
+    """By a level or a zero, the columns that rule it in or out."""
+    faults = [f"{joined(names, 4)} rules {event} in or out" for event, names in columns.items()]
+    return verdict(
+        2,
+        "separation",
+        faults,
+        "No predictor rules one of the outcome's kinds in or out perfectly.",
+        f"Separation: for some rows, {joined(faults, 4)}. The data bound those coefficients on one side only, "
+        "so they, and ratios of those probabilities, lean on the prior.",
+        _FOR_SEPARATION,
+        Numbers.of(
+            "ruled_out",
+            "What is ruled in or out.",
+            ["outcome", "by"],
+            [(own, joined(names)) for own, names in columns.items()],
+        ),
     )
 
 

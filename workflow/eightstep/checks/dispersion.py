@@ -21,7 +21,7 @@ SMALLEST_LOG_RATIO = 0.15
 
 def pearson_dispersion(model: Model, rows: Rows, draws: Draws) -> float | None:
     """Pearson's statistic over its degrees of freedom, as quasi-likelihood has it. None where a fit leaves few."""
-    if not model.terms:
+    if not model.terms or model.family.zero_part or (model.trials and model.constants):
         return None
     slope, information = (own[:, 0] for own in model.predictive(rows, model.centre(draws)).derivatives())
     some = evenly(len(rows), 5000)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from eightstep.checks.evidence import Evidence
+from eightstep.data.grid import COPY_STRIDE
 from eightstep.engine.convergence import Status
 from eightstep.tasks import FLAGGED_ROWS
 from eightstep.wording import joined
@@ -40,7 +41,11 @@ class Finding:
         return f"{self.message} See {joined([*notes, *[f'{len(self.rows) - 5:,} more'] * (len(self.rows) > 5)])}."
 
     def numbered(self, row_numbers: pd.Index) -> Finding:
-        return self if self.rows is None else replace(self, rows=self.rows.set_axis(row_numbers[self.rows.index]))
+        return (
+            self
+            if self.rows is None
+            else replace(self, rows=self.rows.set_axis(row_numbers[self.rows.index] % COPY_STRIDE))
+        )
 
 
 def verdict(

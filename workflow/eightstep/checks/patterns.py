@@ -1,6 +1,7 @@
 """Patterns in the residuals along predictors."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
@@ -14,7 +15,7 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.groups import check_slopes
 from eightstep.checks.levels import categories_of, codes_of, levels_of
 from eightstep.checks.residuals import Residuals
-from eightstep.checks.significance import f_test, flagged, score_test, spread_between_levels
+from eightstep.checks.significance import Test, f_test, flagged, score_test, spread_between_levels
 from eightstep.data.syntax import quoted
 from eightstep.model.bases import Spline
 from eightstep.model.model import Model
@@ -31,9 +32,17 @@ def _with_constant(*columns: Array) -> Array:
 
 
 def check_patterns(
-    model: Model, frame: pd.DataFrame, rows: Rows, residuals: Residuals, fitted: Array | None, binary: bool
+    model: Model,
+    frame: pd.DataFrame,
+    rows: Rows,
+    residuals: Residuals,
+    fitted: Array | None,
+    binary: bool,
+    by_level: Mapping[str, Array] | None = None,
 ) -> list[Finding]:
+    """`by_level` has the residuals of each level of a categorical outcome, in place of the one signal."""
     kept = evenly(len(frame), MOST_ROWS)
+    signals = {level: own[kept] for level, own in (by_level or {"": residuals.signal}).items()}
     sample = frame[model.predictors].iloc[kept]
     categories = categories_of(model, frame)
     numeric = {
@@ -44,9 +53,9 @@ def check_patterns(
     levels = {str(name): values for name, values in sample.items() if name not in numeric}
     findings = []
     if numeric:
-        findings.append(_check_curvature(model, numeric, residuals.signal[kept]))
+        findings.append(_check_curvature(model, numeric, signals))
     if numeric and any(codes_of(values).max() < panels.MOST_LEVELS for values in levels.values()):
-        findings.append(_check_interactions(model, numeric, levels, categories, residuals.signal[kept]))
+        findings.append(_check_interactions(model, numeric, levels, categories, signals))
     if model.predictors and not binary:
         along = numeric | ({FITTED: fitted[kept]} if fitted is not None and len(model.predictors) > 1 else {})
         findings.append(_check_spread(model, along, levels, np.minimum(np.abs(residuals.z[kept]), 4), rows.y))
@@ -59,11 +68,11 @@ def _standardised(numeric: Mapping[str, Array]) -> dict[str, Array]:
     return {name: (values - values.mean()) / values.std() for name, values in numeric.items()}
 
 
-def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) -> Finding:
-    freedom = {name: min(4, len(np.unique(x)) - 1) for name, x in numeric.items()}
+def _check_curvature(model: Model, numeric: Mapping[str, Array], signals: Mapping[str, Array]) -> Finding:
     tests = {
-        name: score_test(signal, Spline.natural(x, df=min(3, freedom[name]))(x), _with_constant(x))
+        (name, level): score_test(signal, Spline.natural(x, df=min(3, len(np.unique(x)) - 1))(x), _with_constant(x))
         for name, x in _standardised(numeric).items()
+        for level, signal in signals.items()
     }
     curved = flagged(tests, 0.002)
     return verdict(
@@ -71,13 +80,16 @@ def _check_curvature(model: Model, numeric: Mapping[str, Array], signal: Array) 
         "curvature",
         bool(curved),
         "The residuals show no clear curve along any numeric predictor.",
-        f"The residuals show curvature in {joined(curved)}: the model has the wrong shape there.",
-        with_curve(model, curved[0], freedom[curved[0]]) if curved else "",
+        f"The residuals show curvature in {joined(dict(curved))}: the model has the wrong shape there.",
+        with_curve(model, curved[0][0]) if curved else "",
         panels.plot(
             "curvature",
             "The mean leave-one-out residual in bins, and a line at that of all rows. "
             "Above 0, the model predicts too little.",
-            (panels.means_along(name, "mean residual (sds)", numeric[name], signal) for name in curved),
+            (
+                replace(panels.means_along(name, "mean residual (sds)", numeric[name], signals[level]), title=level)
+                for name, level in curved
+            ),
         ),
     )
 
@@ -87,28 +99,31 @@ def _check_interactions(
     numeric: Mapping[str, Array],
     levels: Mapping[str, pd.Series],
     categories: Mapping[str, str],
-    signal: Array,
+    signals: Mapping[str, Array],
 ) -> Finding:
-    tests, numeric, codes = {}, _standardised(numeric), {name: codes_of(values) for name, values in levels.items()}
+    tests: dict[tuple[str, str, str], Test] = {}
+    numeric, codes = _standardised(numeric), {name: codes_of(values) for name, values in levels.items()}
     few = [name for name, own in codes.items() if own.max() < panels.MOST_LEVELS]
     for name, category in islice(product(numeric, few), 40):
         dummies = np.eye(codes[category].max() + 1)[codes[category]]
-        tests[name, category] = score_test(
-            signal, dummies * numeric[name][:, None], np.column_stack([dummies, numeric[name]])
-        )
-    found = flagged(tests, 0.002)
+        slopes, common = dummies * numeric[name][:, None], np.column_stack([dummies, numeric[name]])
+        tests |= {(name, category, level): score_test(signal, slopes, common) for level, signal in signals.items()}
+    found = {(name, by): signals[level] for name, by, level in flagged(tests, 0.002)}
     return verdict(
         7,
         "slopes_by_level",
         bool(found),
-        f"The residuals' slopes along {joined(dict.fromkeys(name for name, _ in tests), 6)} do not clearly differ "
-        f"between the levels of {joined(dict.fromkeys(by for _, by in tests), 6)}.",
+        f"The residuals' slopes along {joined(dict.fromkeys(name for name, *_ in tests), 6)} do not clearly differ "
+        f"between the levels of {joined(dict.fromkeys(by for _, by, _ in tests), 6)}.",
         f"The slope of {joined(f'{name} differs by {category}' for name, category in found)}.",
-        with_term(model, ":".join(categories.get(name, quoted(name)) for name in found[0])) if found else "",
+        with_term(model, ":".join(categories.get(name, quoted(name)) for name in next(iter(found)))) if found else "",
         panels.plot(
             "slopes_by_level",
             "The residuals' slope within each level, in their sds per sd of the predictor.",
-            (panels.slopes(name, numeric[name], signal, by, levels_of(levels[by]), codes[by]) for name, by in found),
+            (
+                panels.slopes(name, numeric[name], signal, by, levels_of(levels[by]), codes[by])
+                for (name, by), signal in found.items()
+            ),
         ),
     )
 

@@ -11,6 +11,7 @@ from eightstep.arrays import Array
 from eightstep.checks.advice import for_missed_data
 from eightstep.checks.evidence import Shown
 from eightstep.checks.findings import Finding, verdict
+from eightstep.model.levels import LevelFamily
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 from eightstep.runtime.blocks import in_blocks
@@ -31,6 +32,9 @@ def prior_statistics(model: Model, rows: Rows, draws: Draws, rng: np.random.Gene
     if model.is_censored:
         return known_shares(rows, (own for _, own in replicated_rows(model, rows, draws, rng)), model.is_time)
 
+    if isinstance(family := model.family, LevelFamily):
+        return _shares_of_levels(model, family, rows.y, replicated_counts(model, rows, draws, rng))
+
     def summarised(part: slice) -> Array:
         simulated = model.predictive(rows, draws.take(part)).simulate(rng)
         return np.array([function(simulated, axis=0) for function in _STATISTICS.values()])
@@ -41,6 +45,27 @@ def prior_statistics(model: Model, rows: Rows, draws: Draws, rng: np.random.Gene
         for (name, function), row in zip(_STATISTICS.items(), values, strict=True)
     }
     return {"mean": found["mean"]} if model.discrete and values[2].max() <= 1 else found
+
+
+def replicated_counts(model: Model, rows: Rows, draws: Draws, rng: np.random.Generator) -> Array:
+    """Draws × the outcome's levels."""
+    family = model.family
+    assert isinstance(family, LevelFamily)
+
+    def counted(part: slice) -> list[Array]:
+        return [family.counts(table) for table in model.predictive(rows, draws.take(part)).simulate(rng).T]
+
+    return np.vstack(in_blocks(counted, len(draws), len(rows) * model.predictor_count))
+
+
+def _shares_of_levels(model: Model, family: LevelFamily, y: Array, replicated: Array) -> dict[str, Statistic]:
+    """Of the commonest or, if they are ordered, up to each quartile."""
+    shares, name = np.vstack([family.counts(y), replicated]) / len(y), "share of {}"
+    shown = np.sort(np.argsort(-shares[0], kind="stable")[:6])
+    if family.is_ordered:
+        shares, name = shares.cumsum(axis=1), "share up to {}"
+        shown = np.unique(np.searchsorted(shares[0], [0.25, 0.5, 0.75]).clip(max=len(model.levels) - 2))
+    return {name.format(model.levels[place]): Statistic(shares[0, place], shares[1:, place]) for place in shown}
 
 
 def known_shares(rows: Rows, replicates: Iterable[Rows], is_time: bool) -> dict[str, Statistic]:

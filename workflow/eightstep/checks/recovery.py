@@ -24,7 +24,9 @@ class Recovery:
 
 def _simulate(model: Model, rows: Rows, sampler: Sampler, rng: np.random.Generator) -> Simulated | None:
     # Wide priors on a log link give absurd tables, so known values then come from nearer their middles.
-    widest = max(model.widths.values(), default=1) * (3 if model.is_censored else 1)
+    widest = max(model.widths.values(), default=1) * (
+        3 if model.is_censored or model.family.is_joint or model.smooths else 1
+    )
     for narrowing in 0.5 ** np.arange(12) / widest if model.priors else [1.0]:
         prior = sample_prior(model, rows, sampler, rng, 4, narrowing)
         if prior and (tables := simulate_tables(model, rows, prior, rng)):

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr
 
 from eightstep.arrays import INTERVAL, Array
-from eightstep.checks.advice import other_family
+from eightstep.checks.advice import for_zeros, other_family
 from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import Statistic
@@ -53,11 +53,12 @@ def replicate(model: Model, rows: Rows, fit: Fit, predicted: Array, binary: bool
         )
     spread = min(y.std(), np.ptp(np.quantile(y, [0.25, 0.75])) / 1.34) or y.std()
     smoothing = float(np.clip(0.9 * spread * len(y) ** -0.2 / (edges[1] - edges[0]), 1, 40))
-    names = ["mean", "sd", "2.5% quantile", "97.5% quantile", *([_ZEROS] if model.discrete else [])]
+    names = ["mean", "sd", "2.5% quantile", "97.5% quantile", *([_ZEROS] if model.family.has_atoms else [])]
 
     def reduced(tables: Array) -> Array:
         ordered = np.sort(tables, axis=1)
-        counts = np.diff([np.searchsorted(table, edges) for table in ordered]).astype(float)
+        skipped = (ordered == 0).sum(axis=1, keepdims=True) * (model.family.kind == "mixture")  # Those have no density.
+        counts = np.diff(np.maximum([np.searchsorted(table, edges) for table in ordered], skipped)).astype(float)
         if not model.discrete:
             counts = gaussian_filter1d(counts, smoothing, mode="constant") / (len(y) * (edges[1] - edges[0]))
         ends = [ordered[:, round(share * (len(y) - 1))] for share in INTERVAL]
@@ -72,7 +73,7 @@ def replicate(model: Model, rows: Rows, fit: Fit, predicted: Array, binary: bool
     def simulated(part: slice) -> Array:
         rng = generator(fit.settings.seed, "replicates", part.start)
         tables = np.ascontiguousarray(model.predictive(rows, draws.take(part)).simulate(rng).T)
-        if model.discrete:
+        if model.family.has_atoms:
             with counting:
                 np.add(zeros, (tables == 0).sum(axis=0), out=zeros)
         return reduced(tables)
@@ -158,8 +159,6 @@ def _check_zeros(model: Model, replicates: Replicates, y: Array) -> Finding:
         gap > max(3, 0.01 * len(y)) and 2 * ndtr(-z) < FALSE_ALARM_RATE,
         f"The number of zeros is within chance, or 1% of the rows, of the model's ({counts}).",
         f"Replicated data miss the share of zeros ({counts}).",
-        other_family(model, "dispersion", y) + " If some rows could never have a count, model those apart."
-        if observed > expected
-        else "There are fewer zeros than the model allows. If a zero could not be recorded, this family does not suit.",
+        for_zeros(model, observed > expected, y),
         Shown("statistics", 7),
     )

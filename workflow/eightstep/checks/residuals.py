@@ -29,7 +29,7 @@ FEWEST_ROWS = 20
 def is_person_time(model: Model, y: Array) -> bool:
     """An event that ends follow-up has a count's likelihood, but not a count's distribution."""
     has_exposure = model.family.link == LOG and bool(model.offsets)
-    return has_exposure and model.discrete and y.max() == 1
+    return has_exposure and model.discrete and not model.family.zero_part and y.max() == 1
 
 
 PERSON_TIME = Finding(
@@ -59,7 +59,7 @@ class Residuals:
             less_expected = (y - np.minimum(scores.mean, 10)) / np.sqrt(y.mean())
             return cls(pit, less_expected, less_expected, are_too_small)
         z = ndtri(pit.clip(1e-9, 1 - 1e-9))
-        is_randomised = model.discrete or model.is_censored
+        is_randomised = model.family.has_atoms or model.is_censored
         return cls(pit, z, (scores.pit_low + scores.pit_high - 1) * 3**0.5 if is_randomised else z, are_too_small)
 
     def coverage(self, level: float) -> float:
@@ -86,7 +86,7 @@ def check_distribution(
         [Panel("leave-one-out interval", "percentage points", names, points[0], 0.0, points[1], points[2])],
     )
     held = "The 50%, 80% and 95% leave-one-out intervals hold {:.0%}, {:.0%} and {:.0%} of the rows".format(*covered)
-    held += " (a count on an interval's end is shared out)" * model.discrete
+    held += f" (a {'level' if model.levels else 'count'} on an interval's end is shared out)" * model.discrete
     held += " (a censored row is placed at random within its bounds)" * model.is_censored
     return [
         verdict(
@@ -146,7 +146,7 @@ def _check_shape(model: Model, z: Array, y: Array) -> list[Finding]:
             "The residuals are not clearly skewed.",
             f"The residuals are skewed to the {'right' if skew > 0 else 'left'} "
             f"(skewness {skew:.2f}, with extremes trimmed).",
-            other_family(model, "skew" if skew > 0 or model.log_scale else "", y),
+            other_family(model, "skew" if skew > 0 or model.log_scale else "left_skew", y),
             partial(quantile_plot, z),
         ),
         verdict(

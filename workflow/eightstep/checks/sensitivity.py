@@ -15,7 +15,8 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
 from eightstep.model.priors import Prior
-from eightstep.model.regression import CENTRED_INTERCEPT
+from eightstep.model.terms.fixed import CENTRED_INTERCEPT
+from eightstep.model.zero_parts import ZeroInflated
 from eightstep.wording import joined, significant, to_precision
 
 THRESHOLD = 0.05
@@ -41,8 +42,7 @@ def power_scaling(values: Array, log_density: Array) -> Array:
 def check_sensitivity(
     model: Model, fit: Fit, answers: Mapping[str, Array], frame: pd.DataFrame, fit_defaults: Callable[[], Fit]
 ) -> Sensitivity:
-    # A penalty is meant to shape its curve.
-    penalties = [place for place, prior in enumerate(model.priors) if prior.kind == "smooth" and not prior.key]
+    penalties = [place for place, prior in enumerate(model.priors) if prior.is_penalty]
     left_out = {model.priors[place].parameter for place in penalties}
     quantities = {
         name: values.ravel()
@@ -62,7 +62,7 @@ def check_sensitivity(
         list(quantities),
     )
     sensitive = table["prior"].to_numpy() >= THRESHOLD
-    findings = []
+    findings, open_by_nature = [], _open_by_nature(model)
     if model.priors and sensitive.any():
         suspects = np.argsort(-densities.var(axis=1))[:10]
         pulls = np.array([power_scaling(values[sensitive], densities[suspect]) for suspect in suspects])
@@ -78,20 +78,33 @@ def check_sensitivity(
                 moved = moved[
                     ~moved.index.isin([other.parameter for other in model.priors if other.kind != "coefficient"])
                     & ~moved.index.str.match(r"(?:competing_)?cor\(")
+                    & ~moved.index.isin(open_by_nature)
                 ]
             if len(moved):
                 findings.append(_blamed(culprit, prior, subjects[culprit], moved, frame, fit, fit_defaults))
+    leaning = [name for name in table.index[sensitive] if name in open_by_nature]
+    others = f"Only the data's hold on {joined(leaning, 4)} is weak. No other coefficient or leading answer" * bool(
+        leaning
+    )
     summary = verdict(
         6,
         "prior_sensitivity",
         bool(sensitive.any()) and not model.priors,
-        f"No coefficient or answer leans on the priors: their power-scaling sensitivities are below {THRESHOLD}.",
+        f"{others or 'No coefficient or answer'} leans on the priors: "
+        f"their power-scaling sensitivities are below {THRESHOLD}.",
         f"The priors move {joined(table.index[sensitive])} (sensitivity {table['prior'].max():.2f}, "
         f"against a threshold of {THRESHOLD}).",
         "Reconsider those priors, or justify them.",
         _sensitivities("prior", table[sensitive]),
     )
     return Sensitivity(table, findings or [summary])
+
+
+def _open_by_nature(model: Model) -> set[str]:
+    """Which zeros are structural, and how each gap varies. The sentences about those parts say if the priors matter."""
+    is_latent = model.thresholds or isinstance(model.family, ZeroInflated)
+    names = {prior.parameter for term in model.coefficients[1:] for prior in term.priors} if is_latent else set()
+    return names | {name.removesuffix("Intercept") + CENTRED_INTERCEPT for name in names}
 
 
 def _sensitivities(name: str, moved: pd.DataFrame) -> Numbers:

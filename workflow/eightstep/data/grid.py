@@ -15,6 +15,8 @@ from eightstep.errors import UserError, suggestion
 from eightstep.limits import MAX_ROWS
 
 HEADER_SEARCH_ROWS = 60
+COPY_STRIDE = 100 * MAX_ROWS
+"""Each further copy of a row has this added to its number, which keeps the numbers distinct."""
 _NUMERIC = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
 
 
@@ -26,6 +28,8 @@ class Grid:
     delimiter: str | None = None
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     stored_levels: dict[str, list[str]] = field(default_factory=dict)
+    ordered: frozenset[str] = frozenset()
+    """The columns whose stored levels the file marks as ordered."""
     stored_numbers: dict[str, pd.Index] = field(default_factory=dict)
     """The rows in which the file holds a number and not text, so that a point in the cell is a decimal point."""
     declared_missing: dict[str, list[tuple[Any, Any]]] = field(default_factory=dict)
@@ -46,6 +50,12 @@ class Grid:
 
     def keep(self, rows: pd.Series) -> Grid:
         return replace(self, cells=self.cells[rows], left_out=self.cells[~rows])
+
+    def repeated(self, times: pd.Series) -> Grid:
+        cells = self.cells.loc[self.cells.index.repeat(times)]
+        numbers = cells.index + COPY_STRIDE * cells.groupby(level=0).cumcount().to_numpy()
+        stored = {name: numbers[cells.index.isin(rows)] for name, rows in self.stored_numbers.items()}
+        return replace(self, cells=cells.set_axis(numbers), stored_numbers=stored)
 
 
 def unknown_column(name: str, known: Iterable[str]) -> UserError:

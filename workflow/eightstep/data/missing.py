@@ -14,6 +14,7 @@ _MISSING = ["", "na", "n/a", "n.a.", "nan", "null", "<na>", ".", "?"]
 _MISSING += ["#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!"]
 # These can be real levels of a category.
 _PLACEHOLDERS = ["none", "missing", "unknown", "-", "--", "–", "—"]
+NO_ANSWER = r"refused|declined|do(?:n.?t| not) know|no answer|not (?:answered|asked|recorded|stated)|missing"
 
 
 def missing_advice(column: object, *codes: str) -> str:

@@ -17,6 +17,8 @@ TIME = (
     r"\w*time|\w*year|yr|month|mo|week|wk|day|hour|hr|minute|second|date|t|"
     "visit|wave|period|occasion|session|round|cycle|quarter|trial|age"
 )
+STUDY = r"study|studie|trial|author|paper|publication|citation|source|reference"
+VARIANCE = r"vi?|var|variance|var_\w+|\w+_(?:var|variance)"
 COUNT = (
     r"n|nr?of\w+|num\w*|\w*count|freq\w*|\w*visit|\w*children|\w*kid|sibling|sib|parity|birth|cases|deaths|events|"
     "fall|admission|seizure|episode|claim|accident|error|room|bed|bedroom|bath|bathroom|cyl|cylinder|gear|stories"
@@ -26,6 +28,15 @@ MEASUREMENT = (
     r"\w*weight|wt|height|length|width|depth|distance|temp|temperature|pressure|[sd]?bp|bmi|iq|income|wage|price|"
     "cost|rate|speed|pain|exper|experience|tenure"
 )
+
+
+def is_named(name: str, pattern: str) -> bool:
+    """As a whole, with _ between its words."""
+    return re.fullmatch(pattern, "_".join(words(name))) is not None
+
+
+def is_named_like_ratio(name: str) -> bool:
+    return has_word(name, "a?or|a?rr|a?hr|irr|ratio") and not has_word(name, r"log\w*|ln\w*")
 
 
 def is_named_like_number_of(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from eightstep.config import Data
-from eightstep.data.categories import as_labels, recoded, to_category
+from eightstep.data.categories import as_labels, is_category, recoded, to_category
 from eightstep.data.columns import level_codes, read_column
 from eightstep.data.expressions import Scope, condition, evaluate
 from eightstep.data.grid import Grid, unknown_column
@@ -52,6 +52,17 @@ class Table:
 
     def _from_file(self, name: str) -> pd.Series:
         return read_column(self.grid, name, self.settings, name in self.labels_only)
+
+    def order_of(self, name: str) -> tuple[str, ...]:
+        """A category's levels, if data.levels or the file orders them. Programs store them by the alphabet unasked."""
+        if not is_category(values := self.column(name)):
+            return ()
+        if name in self.settings.levels:
+            return tuple(values.cat.categories)
+        used, grid = list(values.cat.remove_unused_categories().cat.categories), self.grid
+        is_stored = name not in self.settings.derive and (name in grid.stored_levels or name in grid.value_labels)
+        alphabets = sorted(used), sorted(used, key=str.casefold), list(to_category(pd.Series(used)).cat.categories)
+        return tuple(used) if is_stored and (name in grid.ordered or used not in alphabets) else ()
 
     def filtered(self) -> Table:
         """Columns are read anew from the kept rows, so that a fault in a row left out does no harm."""

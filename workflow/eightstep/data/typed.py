@@ -104,6 +104,7 @@ def _grid(frame: pd.DataFrame) -> Grid:
             str(name): [cell_text(level).strip() for level in values.cat.categories]
             for name, values in frame.select_dtypes("category").items()
         },
+        ordered=frozenset(str(name) for name, values in frame.select_dtypes("category").items() if values.cat.ordered),
         stored_numbers={
             str(name): frame.index
             for name, values in frame.items()

@@ -27,7 +27,7 @@ from eightstep.model.family import MU
 class Coordinates:
     centre: Array
     root: Array
-    """Block diagonal, with a block for each predictor."""
+    """Block diagonal, by the problem's blocks."""
     variance_per_sd: Array
     """Coefficients × positive. An intercept is as uncertain as its groups are varied, so its axis has
     stretch² = own_share + variance_per_sd @ positive², which is 1 at the centre."""
@@ -54,7 +54,7 @@ class Coordinates:
     @classmethod
     def plain(cls, problem: Problem) -> Coordinates:
         """Only the outcome's units are taken out, and groups are non-centred."""
-        groups, width, count = problem.model.groups, len(problem.origin), problem.group_matrix.shape[1]
+        groups, width, count = problem.model.pooled, len(problem.origin), problem.effect_count
         scales = np.ones(width)
         scales[problem.coefficient_spans[MU]] = problem.unit
         log_centre = np.concatenate([problem.first_log_constants, *map(np.log, problem.first_sds)])
@@ -67,7 +67,7 @@ class Coordinates:
             log_scale=np.full(len(log_centre), 0.5),
             r_centre=np.zeros(pairs),
             r_scale=np.full(pairs, 0.5),
-            information=[np.zeros((len(group.levels), group.size, group.size)) for group in groups],
+            information=[np.zeros((group.count, group.size, group.size)) for group in groups],
             pull=np.zeros(count),
             pull_per_u=np.zeros((count, width)),
             pull_per_b=sparse.csr_array((count, count)),

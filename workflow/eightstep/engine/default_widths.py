@@ -26,6 +26,8 @@ LARGEST_SHIFT = 0.1
 """In posterior sds, of any combination of the coefficients."""
 AMPLE = 20
 """Rows or events per coefficient. With fewer, shrinkage is welcome, and the limit grows in proportion."""
+MOST_FROM_PRIOR = 0.03
+"""Of a posterior's precision."""
 MOST_ROUNDS = 14
 MOST_PER_ROUND = 16
 
@@ -49,14 +51,17 @@ def _widths(model: Model, rows: Rows) -> dict[str, float]:
     blocks = _blocks(model)
     limit = LARGEST_SHIFT * max(1, AMPLE * max(1, len(blocks) - 1) / _cases(model, rows))
     collinear = [
-        name in part.centring.collinear for part in model.coefficients for name in part.design.names[part.kept]
+        name in part.centring.collinear
+        for part in model.coefficients
+        for name in part.design.names[part.kept] * len(part.prefixes)
     ]
-    free = np.pad(~np.isin(blocks, blocks[collinear]), (0, len(names) - len(blocks)))  # A baseline keeps its penalty.
+    free = np.pad(~np.isin(blocks, blocks[collinear]), (0, len(names) - len(blocks)))  # Curves and gaps keep theirs.
     blocks, widths = np.pad(blocks, (0, len(names) - len(blocks)), constant_values=len(names)), np.ones(len(names))
     if not (fitted := approximate(problem)):
         return {}
+    free &= _are_pinned(fitted, blocks)
     is_slope, separated = np.array(names) != "Intercept", np.zeros(len(names), bool)
-    if (model.discrete or model.is_censored) and (_factors(fitted, free, blocks, limit) > 1).any():
+    if (model.family.has_atoms or model.is_censored) and (_factors(fitted, free, blocks, limit) > 1).any():
         direction = separating_direction(model, rows)
         if direction is not None:  # There a flat prior has no posterior to be near.
             direction = np.pad(direction, (0, len(names) - len(direction)))
@@ -74,10 +79,21 @@ def _widths(model: Model, rows: Rows) -> dict[str, float]:
     return {name: float(width) for name, width in zip(names, widths, strict=True) if width > 1}
 
 
+def _are_pinned(fitted: Approximation, blocks: Array) -> Array:
+    """The likelihood of a zero part, of unequal odds or of a rare level may flatten out, and leave a flat prior no
+    posterior. So their priors are widened only where the data already say far more."""
+    model, root, pinned = fitted.model, _standardised_root(fitted), np.ones(len(blocks), bool)
+    if model.family.is_joint:
+        fixed = model.coefficients[0]
+        for block in np.unique(blocks[len(fixed.priors) if len(fixed.prefixes) == 1 else 0 :]):
+            pinned[blocks == block] = np.linalg.norm(root[blocks == block], 2) ** 2 < MOST_FROM_PRIOR
+    return pinned
+
+
 def _cases(model: Model, rows: Rows) -> float:
     if model.is_time:
         return float(rows.has_event.sum())
-    if not model.discrete:
+    if not model.discrete or model.levels:
         return len(rows)
     others = (rows.trials - rows.y).sum() if model.family.counts_events else len(rows)
     return float(max(1, min(rows.y.sum(), others)))
@@ -90,7 +106,7 @@ def _blocks(model: Model) -> Array:
     for place, part in enumerate(model.coefficients):
         pairs = zip(part.design.terms, part.centring.sources, strict=True)
         keys = [(place, sources) for term, sources in pairs for _ in term.columns][part.kept]
-        found += [numbers.setdefault(key, len(numbers)) for key in keys]
+        found += [numbers.setdefault(key, len(numbers)) for key in keys] * len(part.prefixes)
     return np.array(found)
 
 

@@ -31,6 +31,9 @@ def write_posterior(path: Path, model: Model, fit: Fit, by_row: Mapping[str, Arr
         by_chain = np.moveaxis(effects, -1, 0).reshape(*shape, -1, group.size)
         variables[f"group_effects_{number}"] = (_SAMPLE + dimensions, by_chain, {"grouping": prefix + group.label})
         labels |= dict(zip(dimensions, (list(group.levels), group.design.unmasked_names), strict=True))
+    for number, (prefix, smooth) in enumerate(((own.prefix, s) for own in model.causes for s in own.model.smooths), 1):
+        bends = fit.draws[prefix + smooth.name][:, 0].T.reshape(*shape, -1)
+        variables[f"bends_{number}"] = ((*_SAMPLE, f"bend_{number}"), bends, {"smooth": prefix + smooth.label})
     statistics: dict[str, Any] = {
         name: (_SAMPLE, values.astype(_TYPES.get(name, float)))
         for name, values in fit.statistics.items()
@@ -38,7 +41,8 @@ def write_posterior(path: Path, model: Model, fit: Fit, by_row: Mapping[str, Arr
     }
     groups = {"posterior": xr.Dataset(variables, sample | labels), "sample_stats": xr.Dataset(statistics, sample)}
     for name, values in (by_row or {}).items():
-        values = values.astype(int if model.discrete and name != "log_likelihood" else float, copy=False)
+        is_whole = model.discrete and name != "log_likelihood" and not (values % 1).any()
+        values = values.astype(int if is_whole else float, copy=False)
         own = (sample if values.ndim > 1 else {}) | {"row": np.arange(values.shape[-1])}
         groups[name] = xr.Dataset({"y": (list(own), values.reshape([len(axis) for axis in own.values()]))}, own)
     tree = xr.DataTree.from_dict(groups)
@@ -52,7 +56,10 @@ def _parameters(model: Model, fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]
     vectors = {} if model.terms else {("parameters", "parameter"): list(fit.parameters)}
     for term in model.coefficients:
         key = term.parameter.terms_key
-        vectors[(key, f"{key}_term") if key else ("coefficients", "term")] = [prior.parameter for prior in term.priors]
+        own = vectors.setdefault((key, f"{key}_term") if key else ("coefficients", "term"), [])
+        own += [prior.parameter for prior in term.priors if prior.parameter in fit.parameters]
+    vectors["cut", "threshold"] = model.thresholds.names if model.thresholds else []
+    vectors["bend_sd", "smooth"] = [smooth.priors[0].parameter for smooth in model.smooths]
     vectors["group_sd", "sd"] = [prior.parameter for group in model.groups for prior in group.sd_priors]
     vectors["correlation", "pair"] = [name for group in model.groups for name in group.correlation_names]
     vectors["baseline", "baseline_term"] = (
@@ -64,6 +71,7 @@ def _parameters(model: Model, fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]
     for (variable, dimension), names in vectors.items():
         if names:
             variables[variable] = ((*_SAMPLE, dimension), np.stack([fit.parameters[name] for name in names], axis=-1))
-    if model.coefficients:  # This file holds labels anyway.
-        labels["term"] = model.coefficients[0].design.unmasked_names
+    for fixed in model.coefficients[:1] * ("term" in labels):  # This file holds labels anyway.
+        names = [prefix + name for prefix in fixed.prefixes for name in fixed.design.unmasked_names]
+        labels["term"] = names[-len(labels["term"]) :]
     return variables, labels

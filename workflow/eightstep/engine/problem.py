@@ -13,7 +13,7 @@ from eightstep.engine.exposure import Exposure
 from eightstep.model.family import MU, Values
 from eightstep.model.model import Model
 from eightstep.model.priors import Prior
-from eightstep.model.rows import Rows
+from eightstep.model.rows import Draws, Rows
 from eightstep.model.terms.term import Term
 
 
@@ -26,9 +26,9 @@ def spans(sizes: list[int]) -> list[slice]:
 class Problem:
     """Its unknowns are three vectors:
 
-    coefficients  of each predictor in turn, then of any baseline. They count from `origin`, to lose no digits
-    positive      the family's constants, then the sds of each group term
-    effects       term by term, within a term column by column, and within a column group by group. They add to mu
+    coefficients  of each predictor in turn, then of any baseline or gaps. They count from `origin`, to lose no digits
+    positive      the family's constants, then the sds of each pooled term
+    effects       term by term, within a term column by column, and within a column group by group
     """
 
     model: Model
@@ -43,6 +43,8 @@ class Problem:
     """Factors on the scales of those priors."""
     compressed_away: int = 0
     """Further rows, in which y and mu are 0."""
+    cases: Array | None = None
+    """How many equal rows each stands for, once they are merged for Stan."""
 
     @classmethod
     def of(cls, model: Model, rows: Rows) -> Problem:
@@ -52,15 +54,31 @@ class Problem:
         offset = offset + rows.designs[fixed.name] @ origin
         if not (model.family.is_curved or model.is_censored):
             y, offset = y - offset, 0 * offset
-        of_baseline = [np.eye(len(model.baseline.priors))] if model.baseline else []
-        prior_map = linalg.block_diag(*(term.prior_targets for term in model.coefficients), *of_baseline)
+        shaping = [np.eye(len(term.priors)) for term in (model.baseline, model.thresholds) if term]
+        prior_map = linalg.block_diag(*(term.prior_targets for term in model.coefficients), *shaping)
         origin = np.pad(origin, (0, len(prior_map) - len(origin)))
         return cls(model, replace(rows, y=y), offset, origin, prior_map, np.ones(len(origin)))
 
     @cached_property
+    def predictor_spans(self) -> dict[str, slice]:
+        """Of each linear predictor's coefficients. A reference level has none."""
+        sizes = {
+            name: self.rows.designs[term.name].shape[1] * (place < len(term.prefixes))
+            for term in self.model.coefficients
+            for place, name in enumerate(term.predictors)
+        }
+        return dict(zip(sizes, spans(list(sizes.values())), strict=True))
+
+    @cached_property
     def designs(self) -> dict[str, Array]:
-        """By the parameter that each predicts."""
-        return {term.parameter.name: self.rows.designs[term.name] for term in self.model.coefficients}
+        """By linear predictor."""
+        whole = {name: self.rows.designs[term.name] for term in self.model.coefficients for name in term.predictors}
+        return {name: whole[name][:, : span.stop - span.start] for name, span in self.predictor_spans.items()}
+
+    @property
+    def blocks(self) -> dict[str, slice]:
+        """The coefficients that are whitened together."""
+        return {MU: slice(0, len(self.origin))} if self.model.family.is_joint else self.coefficient_spans
 
     @cached_property
     def coefficient_spans(self) -> dict[str, slice]:
@@ -69,7 +87,7 @@ class Problem:
 
     @property
     def coefficient_terms(self) -> list[Term]:
-        return [*self.model.coefficients, *filter(None, [self.model.baseline])]
+        return [*self.model.coefficients, *filter(None, [self.model.baseline, self.model.thresholds])]
 
     @cached_property
     def exposure(self) -> Exposure | None:
@@ -77,23 +95,30 @@ class Problem:
 
     @cached_property
     def effect_spans(self) -> list[slice]:
-        return spans([len(group.levels) * group.size for group in self.model.groups])
+        return spans([term.count * term.size for term in self.model.pooled])
 
     @cached_property
     def sd_spans(self) -> list[slice]:
-        return spans([len(self.model.constants), *(group.size for group in self.model.groups)])[1:]
+        return spans([len(self.model.constants), *(term.size for term in self.model.pooled)])[1:]
+
+    @property
+    def effect_count(self) -> int:
+        return sum(term.count * term.size for term in self.model.pooled)
 
     @cached_property
-    def group_matrix(self) -> sparse.csr_array:
-        """Rows × effects."""
-        count = len(self.rows)
-        blocks = [sparse.csr_array((count, 0))]
-        for group in self.model.groups:
-            places, shape = (np.arange(count), self.rows.members[group.name]), (count, len(group.levels))
-            blocks += [sparse.csr_array((values, places), shape) for values in self.rows.designs[group.name].T]
-        matrix = sparse.hstack(blocks, format="csr")
-        matrix.eliminate_zeros()
-        return matrix
+    def effect_matrices(self) -> dict[str, sparse.csr_array]:
+        """Rows × effects, by linear predictor."""
+        found, count = {}, len(self.rows)
+        for name in self.designs:
+            blocks = (
+                term.effect_matrix(self.rows)
+                if term.parameter.name == name
+                else sparse.csr_array((count, term.count * term.size))
+                for term in self.model.pooled
+            )
+            found[name] = sparse.hstack([sparse.csr_array((count, 0)), *blocks], format="csr")
+            found[name].eliminate_zeros()
+        return found
 
     @cached_property
     def coefficient_priors(self) -> list[Prior]:
@@ -101,7 +126,8 @@ class Problem:
 
     @cached_property
     def positive_priors(self) -> list[Prior]:
-        return [prior for prior in self.model.priors if prior.kind in ("constant", "group_sd")]
+        sds = (prior for term in self.model.pooled for prior in term.sd_priors)
+        return [*(term.priors[0] for term in self.model.constants), *sds]
 
     @property
     def row_count(self) -> int:
@@ -110,7 +136,7 @@ class Problem:
     @cached_property
     def unit(self) -> float:
         """A first guess at how far mu's linear predictor varies."""
-        if self.model.is_time or not self.model.family.scale:
+        if self.model.is_time or self.model.family.is_curved:
             return 1.0
         return float(np.linalg.norm(self.rows.y - self.offset) / self.row_count**0.5 or 1)
 
@@ -122,22 +148,35 @@ class Problem:
     @property
     def first_sds(self) -> list[Array]:
         """A first guess: each column of each group term adds half a unit."""
-        squares = ((self.rows.designs[group.name] ** 2).sum(axis=0) / self.row_count for group in self.model.groups)
+        designs = (self.rows.designs[term.name].reshape(-1, term.size) for term in self.model.pooled)
+        squares = ((design**2).sum(axis=0) / self.row_count for design in designs)
         return [self.unit / 2 / np.sqrt(np.maximum(square, 1e-300)) for square in squares]
 
     def values(self, coefficients: Array, log_constants: Array, effects: Array) -> Values:
         """The family's parameters in each row, at one point."""
-        linear = {name: design @ coefficients[self.coefficient_spans[name]] for name, design in self.designs.items()}
-        linear[MU] += self.offset + self.group_matrix @ effects
+        linear = {
+            name: design @ coefficients[self.predictor_spans[name]] + self.effect_matrices[name] @ effects
+            for name, design in self.designs.items()
+        }
+        linear[MU] += self.offset
         plain: dict[str, Any] = dict(self.rows.known)
         if baseline := self.model.baseline:
             plain[baseline.name] = baseline.hazard(self.rows, coefficients[self.coefficient_spans[baseline.name]])
+        if cuts := self.model.thresholds:
+            plain[cuts.name] = cuts.parts(coefficients[self.coefficient_spans[cuts.name]])
         for term, value in zip(self.model.constants, log_constants, strict=True):
             if term.name in linear:
                 linear[term.name] += value
             else:
                 plain[term.name] = term.parameter.link.inverse(value)
         return Values(self.model.family.links, linear, plain)
+
+    def point(self, draws: Draws) -> tuple[Array, Array, Array]:
+        """The first draw, as `values` takes it."""
+        coefficients = np.concatenate([draws[term.name][:, 0] for term in self.coefficient_terms])
+        constants = np.array([term.parameter.link.forward(draws[term.name][0]) for term in self.model.constants])
+        effects = np.concatenate([np.empty(0), *(draws[term.name][:, :, 0].T.ravel() for term in self.model.pooled)])
+        return coefficients - self.origin, constants, effects
 
     def log_likelihood(self, at: Values) -> float:
         family = self.model.family

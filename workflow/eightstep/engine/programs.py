@@ -75,7 +75,7 @@ class Program:
 def program_of(model: Model) -> Program:
     if model.source:
         return Program("user", digest(model.source), source=model.source)
-    if compression.applies(model) and not model.groups:
+    if compression.applies(model) and not model.pooled:
         return Program.of_file("least_squares.stan")
     if model.is_censored:
         program = Program.of_file(f"censored/{model.family.program}.stan")

@@ -11,12 +11,25 @@ from eightstep.engine.exposure import Exposure
 from eightstep.engine.problem import Problem
 from eightstep.model.censored_family import Censored
 from eightstep.model.distributions import GENERAL
+from eightstep.model.families.ordinal import Ordinal
 from eightstep.model.family import MU
 from eightstep.model.rows import Rows
+from eightstep.model.terms.thresholds import Thresholds
 
 
 def stan_data(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
-    return _predictors(problem, coordinates) | _priors(problem, coordinates) | _groups(problem, coordinates)
+    data: dict[str, Any] = {
+        "N": len(problem.rows),
+        "N_compressed_away": problem.compressed_away,
+        "K": len(problem.origin),
+    }
+    data |= {f"{term.name}_at": place for place, term in enumerate(problem.model.constants, 1)}
+    own = (
+        _joint_predictors(problem, coordinates) if problem.model.family.is_joint else _predictors(problem, coordinates)
+    )
+    if problem.model.family.takes_cases:
+        data["cases"] = np.ones(len(problem.rows)) if problem.cases is None else problem.cases
+    return own | data | _priors(problem, coordinates) | _groups(problem, coordinates)
 
 
 def _predictors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
@@ -27,8 +40,6 @@ def _predictors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
         design = problem.designs.get(name, np.eye(span.stop - span.start))
         matrices[name] = design @ coordinates.root[span, span], design @ coordinates.centre[span]
     design, base = matrices.pop(MU)
-    data = {"N": len(rows), "N_compressed_away": problem.compressed_away, "K": len(problem.origin)}
-    data |= {f"{term.name}_at": place for place, term in enumerate(problem.model.constants, 1)}
     further = {
         f"{part}_{name}": value
         for name, own in matrices.items()
@@ -36,10 +47,34 @@ def _predictors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
     }
     own = {"K_mu": design.shape[1], "X": design, "base": base + problem.offset}
     if problem.exposure:
-        return data | own | further | _hazard(problem.exposure, rows)
+        return own | further | _hazard(problem.exposure, rows)
     if isinstance(family, Censored):
-        return {"sigma_at": 0, "X_sigma": [], "base_sigma": []} | data | own | further | _bounds(family, rows)
-    return data | own | further | family.stan_data(rows.y, rows.trials)
+        return {"sigma_at": 0, "X_sigma": [], "base_sigma": []} | own | further | _bounds(family, rows)
+    return own | further | family.stan_data(rows.y, rows.known)
+
+
+def _joint_predictors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
+    model, rows, (design, *others) = problem.model, problem.rows, problem.designs.values()
+    further = others[0] if others else design[:, :0]
+    stacked = sparse.vstack([own[: None if name != MU else 0] for name, own in problem.effect_matrices.items()], "csr")
+    data = {"K_mu": design.shape[1], "X": design, "base": problem.offset}
+    data |= {"centre": coordinates.centre, "root": coordinates.root, **_sparse_rows("Z_further", stacked)}
+    data |= {"K_further": further.shape[1], "X_further": further, "N_further": stacked.shape[0]}
+    if isinstance(model.family, Ordinal) and model.thresholds:
+        return data | _thresholds(model.family, model.thresholds, rows)
+    return data | model.family.stan_data(rows.y, rows.known)
+
+
+def _thresholds(family: Ordinal, term: Thresholds, rows: Rows) -> dict[str, Any]:
+    codes, reach, cuts = family.codes(rows.y), term.reach, len(term.typical) + 1
+    data = {"link": family.probability_link.stan_code, "G": cuts - 1, "N_stretches": len(reach), "reach": reach}
+    data |= {"typical_gap": term.typical, "below": np.maximum(codes, 1), "above": np.minimum(codes + 1, cuts)}
+    return data | _listed({"lowest": codes == 0, "inner": (codes > 0) & (codes < cuts), "highest": codes == cuts})
+
+
+def _listed(kinds: dict[str, Array]) -> dict[str, Any]:
+    data: dict[str, Any] = {f"N_{kind}": int(chosen.sum()) for kind, chosen in kinds.items()}
+    return data | {kind: np.flatnonzero(chosen) + 1 for kind, chosen in kinds.items()}
 
 
 def _bounds(family: Censored, rows: Rows) -> dict[str, Any]:
@@ -53,8 +88,7 @@ def _bounds(family: Censored, rows: Rows) -> dict[str, Any]:
         "between": known["lower"] & known["upper"] & ~rows.is_exact,
         "entered": known["entry"],
     }
-    data: dict[str, Any] = {f"N_{kind}": int(chosen.sum()) for kind, chosen in kinds.items()}
-    data |= {kind: np.flatnonzero(chosen) + 1 for kind, chosen in kinds.items()}
+    data = _listed(kinds)
     for name, values in bounds.items():
         data[f"y_{name}"] = np.zeros(len(rows))
         data[f"y_{name}"][known[name]] = family.modelled(values[known[name]])
@@ -87,17 +121,17 @@ def _priors(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
 
 
 def _groups(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
-    groups, sampled = problem.model.groups, slice(coordinates.sampled)
+    groups, sampled = problem.model.pooled, slice(coordinates.sampled)
     triangles = [blocks[:, *np.tril_indices(blocks.shape[1])].T.ravel() for blocks in coordinates.information]
     return {
         "T": len(groups),
-        "J": [len(group.levels) for group in groups],
+        "J": [group.count for group in groups],
         "Q": [group.size for group in groups],
         "Q_max": max((group.size for group in groups), default=0),
         "lkj_eta": [group.lkj_eta for group in groups],
         "B": len(coordinates.pull),
         "S": coordinates.sampled,
-        **_sparse_rows("Z", problem.group_matrix[:, sampled]),
+        **_sparse_rows("Z", problem.effect_matrices[MU][:, sampled]),
         "R": len(coordinates.r_centre),
         "r_centre": coordinates.r_centre,
         "r_scale": coordinates.r_scale,

@@ -1,13 +1,13 @@
 """What NUTS is run on: a program with its data, and a way to read its output."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from eightstep.arrays import Array
-from eightstep.engine.accelerators import compression, integration, laplace
+from eightstep.engine.accelerators import compression, integration, laplace, merging
 from eightstep.engine.accelerators.whitening import whitened
 from eightstep.engine.coordinates import Coordinates
 from eightstep.engine.nuts import Output
@@ -16,11 +16,10 @@ from eightstep.engine.programs import Program, program_of
 from eightstep.engine.stan_data import stan_data
 from eightstep.errors import UserError
 from eightstep.model.model import Cause, Model
-from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.model.rows import Draws, Rows, evenly
 from eightstep.model.user_program import HELD_OUT, LOG_PRIOR, RETURNED, UserProgram
 
-ACCELERATORS = ("compression", "laplace", "integration")
+ACCELERATORS = ("compression", "laplace", "integration", "merging")
 MONITORED_EFFECTS = 40
 """Per group term. Their diagnostics count as the parameters' do."""
 
@@ -95,35 +94,43 @@ class _FormulaTarget:
         if "integration" in accelerators and integration.applies(model):
             coordinates = integration.integrate(problem, coordinates)
             self.accelerated_by.append("integration")
+        if "merging" in accelerators and (fewer := merging.merged(problem)):
+            problem = fewer
+            self.accelerated_by.append("merging")
         self.problem, self.coordinates, self.data = problem, coordinates, stan_data(problem, coordinates)
         # Chains start up to three approximate sds from the mode, so that R-hat has something to see.
-        short = Start(300, 0.9, 3.0) if model.groups else Start(200, 0.8, 3.0)
+        short = (
+            Start(300, 0.9, 3.0)
+            if model.pooled or model.family.zero_part or model.levels[12:]
+            else Start(200, 0.8, 3.0)
+        )
+        short = (
+            replace(short, adapt_delta=0.97) if model.smooths else short
+        )  # Sparse tails leave bends far from normal.
         self.start = short if coordinates.is_near_normal else Start(adapt_delta=short.adapt_delta)
 
     def read(self, output: Output) -> Reading:
         model, (draws, log_likelihood) = self.model, self._draws(output.variables)
-        reported, monitored, fixed = model.reported(draws), dict[str, Array](), model.coefficients[0]
-        if fixed.written.intercept and fixed.written.terms:
-            reported[CENTRED_INTERCEPT] = fixed.prior_targets[0] @ draws[fixed.name]
-        for group in model.groups:
-            name = f"group effect {{}} in ({' + '.join(group.design.names)} | {group.label})"
-            monitored |= _monitored(name, draws[group.name].reshape(-1, len(draws)))
+        reported, monitored = model.reported(draws), dict[str, Array]()
+        for fixed in model.coefficients:
+            reported |= fixed.centred_intercepts(draws) if fixed.written.terms or model.thresholds else {}
+        for term in model.pooled:
+            monitored |= _monitored(term.effect_name, draws[term.name].reshape(-1, len(draws)))
         return Reading(draws, reported, monitored, {"log_likelihood": log_likelihood + self.log_jacobian})
 
     def _draws(self, output: dict[str, Array]) -> tuple[Draws, Array]:
         model, problem, coordinates = self.model, self.problem, self.coordinates
         u, log_likelihood, count = output["u"], output["log_likelihood"][0], output["u"].shape[1]
         coefficients = (problem.origin + coordinates.centre)[:, None] + coordinates.root @ u
-        arrays = {
-            term.name: coefficients[problem.coefficient_spans[term.parameter.name]]
-            for term in problem.coefficient_terms
-        }
+        arrays: dict[str, Array] = {}
+        for term in problem.coefficient_terms:
+            arrays |= term.with_derived(coefficients[problem.coefficient_spans[term.parameter.name]])
         arrays |= {term.name: output["positive"][place].copy() for place, term in enumerate(model.constants)}
-        if not model.groups:
+        if not model.pooled:
             return Draws(arrays), log_likelihood
         # CmdStan lists an array of matrices with its first index changing fastest.
-        correlations = output["L"].reshape(self.data["Q_max"], self.data["Q_max"], len(model.groups), count).T
-        for place, (group, span) in enumerate(zip(model.groups, problem.sd_spans, strict=True)):
+        correlations = output["L"].reshape(self.data["Q_max"], self.data["Q_max"], len(model.pooled), count).T
+        for place, (group, span) in enumerate(zip(model.pooled, problem.sd_spans, strict=True)):
             own = np.moveaxis(correlations[:, place, : group.size, : group.size], 0, -1)
             arrays[group.factor_name] = output["positive"][span, None] * own
         effects = output.get("b", np.empty((0, count)))
@@ -131,7 +138,7 @@ class _FormulaTarget:
             sigma, factor = arrays[model.constants[0].name], arrays[model.groups[-1].factor_name]
             effects, gain = integration.draw_effects(coordinates, u, effects, sigma, factor, self.seed)
             log_likelihood = log_likelihood + gain
-        for group, span in zip(model.groups, problem.effect_spans, strict=True):
+        for group, span in zip(model.pooled, problem.effect_spans, strict=True):
             arrays[group.name] = np.ascontiguousarray(effects[span].reshape(group.size, -1, count).swapaxes(0, 1))
         return Draws(arrays), log_likelihood
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -114,6 +115,13 @@ class Sheet:
             axes.set_ylabel(textwrap.fill(label, int(self.height * 14), max_lines=2, placeholder="…"))
             axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         return axes
+
+    def add_room_above(self, inches: float) -> None:
+        """For a key, once the panels are there."""
+        height = self.figure.get_figheight()
+        self.figure.set_figheight(height + inches)
+        for axes in self.figure.axes:
+            axes.set_position(axes.get_position().bounds * np.array([1, height / (height + inches)] * 2))
 
     def image(self) -> Image.Image:
         canvas = FigureCanvasAgg(self.figure)

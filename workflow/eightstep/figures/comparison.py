@@ -12,20 +12,22 @@ from eightstep.validation.comparison import SMALLEST_DIFFERENCE, error_multiple
 from eightstep.wording import joined
 
 
-def draw_differences(album: Album, ranking: pd.DataFrame, colours: Mapping[str, str], criterion: str) -> None:
+def draw_differences(
+    album: Album, ranking: pd.DataFrame, colours: Mapping[str, str], criterion: str, name: str
+) -> None:
     multiple = error_multiple(ranking["n"].iloc[0])
     names, difference, reach = list(ranking["model"]), ranking["elpd_diff"], multiple * ranking["se_diff"]
     sheet = interval_sheet(names)
     axes = sheet.panel(f"elpd less the best model's ({criterion})")
     axes.axvspan(-SMALLEST_DIFFERENCE, 0, color=GREY, alpha=0.2, linewidth=0)
-    intervals(axes, difference, difference - reach, difference + reach, [colours[name] for name in names])
+    intervals(axes, difference, difference - reach, difference + reach, [colours[own] for own in names])
     reference(axes, 0)
     row_labels(axes, names)
     caption = (
         f"Each model against the best, ± {multiple:.2g} standard errors. One whose point is in the grey band, or "
         "whose bar crosses the line, is not clearly worse."
     )
-    album.add("elpd", sheet, caption, f"Differences in elpd, from best to worst: {joined(names)}")
+    album.add(name, sheet, caption, f"Differences in elpd, from best to worst: {joined(names)}")
 
 
 def draw_pareto_k(album: Album, by_model: Mapping[str, Array], limit: float, colours: Mapping[str, str]) -> None:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from eightstep.answers.curves import Curve
 from eightstep.arrays import Array
+from eightstep.data.categories import as_labels
 from eightstep.figures.canvas import Album, Sheet
 from eightstep.figures.marks import level_ticks, scatter
 from eightstep.units import Units
@@ -22,6 +23,7 @@ def draw_curves(
     predictive: bool,
 ) -> None:
     """A censored outcome has no `y`: its rows are not points."""
+    outcome = "probability" if curves[0].of_levels else outcome
     count = sum(len(curve.bands) for curve in curves)
     sheet = Sheet(count, 2 if count < 5 else 3, 3.0 if count == 1 else 2.4)
     for curve in curves:
@@ -30,7 +32,9 @@ def draw_curves(
             x = frame[curve.predictor].cat.categories.get_indexer(pd.Index(curve.x))
         for level, band in curve.bands.items():
             axes = sheet.panel(units.label(curve.predictor), outcome, f"{curve.by} = {level}" if curve.by else "")
-            chosen = (frame[curve.by] == level).to_numpy() if curve.by else slice(None)
+            if curve.of_levels:
+                y, binary = (as_labels(frame[curve.by]) == level).to_numpy(float), True
+            chosen = (frame[curve.by] == level).to_numpy() if curve.by and not curve.of_levels else slice(None)
             if y is not None:
                 scatter(axes, frame[curve.predictor][chosen], y[chosen], binary=binary)
             elif isinstance(curve.x[0], str):

@@ -16,11 +16,15 @@ from eightstep.wording import joined, significant
 def draw_evidence(album: Album, findings: Iterable[Finding], units: Units, mask: Mask) -> None:
     plots = {own.evidence.name: own.evidence for own in findings if isinstance(own.evidence, Plot)}
     for plot in plots.values():
-        sheet = Sheet(max(2, len(plot.panels)), height=2.1)
-        for panel in plot.panels:
-            _draw_panel(sheet, panel, album.colour, units, mask)
-        alt = joined(f"{panel.quantity} against {panel.along}" for panel in plot.panels)
-        album.add(plot.name, sheet, plot.caption, f"Observed and expected {alt}")
+        draw_plot(album, plot, units, mask)
+
+
+def draw_plot(album: Album, plot: Plot, units: Units, mask: Mask) -> None:
+    sheet = Sheet(max(2, len(plot.panels)), height=2.1)
+    for panel in plot.panels:
+        _draw_panel(sheet, panel, album.colour, units, mask)
+    alt = joined(f"{panel.quantity} against {panel.along}" for panel in plot.panels)
+    album.add(plot.name, sheet, plot.caption, f"Observed and expected {alt}")
 
 
 def _draw_panel(sheet: Sheet, panel: Panel, colour: str, units: Units, mask: Mask) -> None:

@@ -117,15 +117,15 @@ def reference(axes: Axes, value: float, vertical: bool = True) -> None:
 def powers_of_ten(axis: Any) -> None:
     """Labels an axis that holds logarithms with the values themselves."""
     low, high = axis.get_view_interval()
-    steps = [1, 2, 5] if high - low > 0.7 else [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8]
+    steps = [1, 3] if high - low > 2 else [1, 2, 5] if high - low > 0.7 else [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8]
     ticks = [
         place
         for power in range(int(low) - 1, int(high) + 2)
         for step in steps
         if low <= (place := power + np.log10(step)) <= high
     ]
-    if high - low > 2:
-        axis.set_major_locator(MaxNLocator(3, integer=True))
+    if high - low > 2.6:
+        axis.set_major_locator(MaxNLocator(3 if axis.axes.get_position().width < 0.4 else 7, integer=True))
     else:
         axis.set_ticks(
             ticks

@@ -1,6 +1,6 @@
 """Step 6: parameters, answers and groups."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 
 from eightstep.answers.effects import Effect
 from eightstep.arrays import Array
-from eightstep.figures.canvas import GREY, INK, MOST_PANELS, Album, Sheet
+from eightstep.figures.canvas import GREY, INK, MOST_PANELS, Album, Sheet, shortened
 from eightstep.figures.marks import histogram, interval_sheet, intervals, powers_of_ten, reference, row_labels
 from eightstep.units import with_unit
 from eightstep.wording import joined, significant
+
+MOST_NAMED_GROUPS = 30
 
 
 def draw_parameters(album: Album, draws: Mapping[str, Array], summary: pd.DataFrame, units: Mapping[str, str]) -> None:
@@ -37,8 +39,8 @@ def draw_effects(album: Album, name: str, effects: Mapping[str, Effect], scale: 
     sheet = interval_sheet(labels)
     axes = sheet.panel(scale)
     intervals(axes, middle, low, high, album.colour)
-    reference(axes, 0)
-    left, right = min(low.min(), 0), max(high.max(), 0)
+    reference(axes, none := 0 if is_ratio else shown[0].no_effect)
+    left, right = min(low.min(), none), max(high.max(), none)
     priors = [effect.prior_interval for effect in shown if effect.prior_interval]
     room = (right - left or 1) * (0.6 if priors else 0.05)
     axes.set_xlim(left - room, right + room)
@@ -58,7 +60,7 @@ def draw_effects(album: Album, name: str, effects: Mapping[str, Effect], scale: 
     album.add(name, sheet, caption, f"Interval plot of the {scale}. {values}")
 
 
-def draw_groups(album: Album, estimates: pd.DataFrame, units: Mapping[str, str]) -> None:
+def draw_groups(album: Album, estimates: pd.DataFrame, units: Mapping[str, str], public: Collection[str]) -> None:
     terms = list(estimates.groupby(["grouping", "term"], sort=False))[:6]
     sheet = Sheet(len(terms), 2, 2.6)
     for (grouping, term), table in terms:
@@ -73,9 +75,13 @@ def draw_groups(album: Album, estimates: pd.DataFrame, units: Mapping[str, str])
             places = shown["rank"][kept], alone[kept].clip(-reach, reach)
             axes.plot(*places, marker, color=INK, markersize=3.5, markeredgewidth=0.7, fillstyle="none")
         reference(axes, 0, vertical=False)
+        if grouping in public and len(table) <= MOST_NAMED_GROUPS:
+            axes.set_xticks(shown["rank"], [shortened(str(own), 16) for own in shown["group"]], rotation=90, size=6)
+            axes.set_xlabel("")
+            axes.set_position(axes.get_position().bounds + np.array([0, 0.5, 0, -0.5]) / sheet.figure.get_figheight())
     caption = (
         "Each group's departure from the typical group, with its 95% interval. "
         "Crosses show about what the group's own rows would give, and triangles that this is off the scale; "
-        "the model shrinks those towards 0. Groups appear by rank, never by label."
+        "the model shrinks those towards 0. Groups appear by rank, and by label only if they are public."
     )
     album.add("groups", sheet, caption, f"Ranked effects of {joined(estimates['grouping'].unique())}")

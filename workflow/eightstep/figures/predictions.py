@@ -11,13 +11,15 @@ from eightstep.checks.replicates import Replicates
 from eightstep.figures.canvas import INK, Album, Sheet
 from eightstep.figures.marks import against_observed, lines, reference, scatter
 from eightstep.figures.simulated import uniformity_panel
+from eightstep.model.family import Family
 from eightstep.model.model import Model
 from eightstep.model.survival import Survival
 from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import joined
 
 
-def draw_replicates(album: Album, replicates: Replicates, uniformity: Uniformity, outcome: str, discrete: bool) -> None:
+def draw_replicates(album: Album, replicates: Replicates, uniformity: Uniformity, outcome: str, family: Family) -> None:
+    discrete = family.discrete
     sheet, grid = Sheet(2, 2, 2.5), replicates.grid
     if discrete:
         axes = sheet.panel(outcome, "√ rows", "Rootogram")
@@ -31,10 +33,11 @@ def draw_replicates(album: Album, replicates: Replicates, uniformity: Uniformity
         lines(axes, grid, replicates.replicated, album.colour, 0.15)
         axes.plot(grid, replicates.observed, color=INK, linewidth=1.6)
         shown = f"the density of the data (black) over those of {len(replicates.replicated)} replicates"
+        shown += ", without the zeros" * family.has_atoms
     axes.set_ylim(bottom=0)
     uniformity_panel(sheet.panel("leave-one-out PIT", "ECDF − uniform", "Calibration"), uniformity, album.colour)
     caption = (
-        f"Left: {shown}. Right: the {'randomised ' * discrete}LOO-PIT curve, "
+        f"Left: {shown}. Right: the {'randomised ' * family.has_atoms}LOO-PIT curve, "
         "which should stay in its band. Other checks can find faults that leave it there."
     )
     album.add(

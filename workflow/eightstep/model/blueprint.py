@@ -19,5 +19,9 @@ class Blueprint:
     """study.id."""
     has_times: bool = False
     """Whether the config asks for risks by some times."""
+    outcome_order: tuple[str, ...] = ()
+    """The outcome's levels, where data.levels or the file gives them an order."""
+    public: frozenset[str] = frozenset()
+    """study.public."""
     widths: Mapping[str, float] = field(default_factory=dict)
     """By parameter, the factor by which its default prior is widened so as not to overrule the data."""

@@ -3,36 +3,41 @@
 from collections import Counter
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from eightstep.config import SURVIVAL_FAMILY, Candidate
+from eightstep.config import Candidate
 from eightstep.errors import UserError, located
 from eightstep.model.blueprint import Blueprint
 from eightstep.model.censored_family import Censored
 from eightstep.model.censoring import COMPETING
 from eightstep.model.competing import PREFIX, CompetingRisks
-from eightstep.model.families import CONSTANTS, FAMILIES, family_named
-from eightstep.model.family import BASELINE, SIGMA, Family, Parameter
-from eightstep.model.formula import Formula, LogScale, Terms, parse_formula, parse_spread
+from eightstep.model.families import family_named
+from eightstep.model.families.categorical import Categorical
+from eightstep.model.families.ordinal import Ordinal, stretch_parameter
+from eightstep.model.family import BASELINE, SIGMA, ZERO, Family, Parameter
+from eightstep.model.formula import Formula, LogScale, Terms, parse_formula, parse_spread, parse_zeros, spread_syntax
 from eightstep.model.interval import learn_interval
+from eightstep.model.known_errors import Estimates, KnownErrors
+from eightstep.model.levels import LevelFamily, Levels
+from eightstep.model.links import PROBABILITY_LINKS
 from eightstep.model.model import Cause, Model, columns_of
+from eightstep.model.options import check_censoring, check_options
 from eightstep.model.priors import PriorChooser
 from eightstep.model.regression import Regression
 from eightstep.model.response import Response, check_support, event_level, typical_intercept
 from eightstep.model.survival import Survival, learn_survival
 from eightstep.model.terms.baseline import Baseline
+from eightstep.model.terms.by_level import ByLevel
 from eightstep.model.terms.constant import Constant
 from eightstep.model.terms.fixed import Fixed
 from eightstep.model.terms.group import Group
 from eightstep.model.terms.offset import Offset
-from eightstep.wording import joined
+from eightstep.model.terms.smooth import Smooth
+from eightstep.model.terms.term import Term
+from eightstep.model.terms.thresholds import Thresholds
 
-
-def _further_terms(candidate: Candidate) -> dict[Parameter, str]:
-    """As the model's keys give them for parameters other than mu."""
-    keyed = ((own, getattr(candidate, own.terms_key)) for own in CONSTANTS.values() if own.terms_key)
-    return {parameter: source for parameter, source in keyed if source}
+MOST_POOLED_LEVELS = 20
+"""Of a categorical outcome, each of whose levels has its own group effects and bends."""
 
 
 def formula_columns(candidate: Candidate) -> list[str]:
@@ -41,20 +46,24 @@ def formula_columns(candidate: Candidate) -> list[str]:
         return []
     formula = parse_formula(candidate.formula)
     columns = [*(formula.censoring.required if formula.censoring else [formula.outcome]), *formula.right.columns]
-    for parameter, source in _further_terms(candidate).items():
-        with located(str(parameter.terms_key)):
-            for name in set(formula.revealing).intersection(further := parse_spread(source).columns):
-                raise UserError(f"the outcome '{name}' cannot predict its own {parameter.terms_key}")
+    for key, source in candidate.further_terms.items():
+        with located(key):
+            for name in set(formula.revealing).intersection(further := spread_syntax(source).columns):
+                raise UserError(f"the outcome '{name}' cannot predict its own {key}")
         columns += further
-    return list(dict.fromkeys([*columns, *filter(None, [candidate.trials, candidate.competing and COMPETING])]))
+    given = [candidate.trials, candidate.se, candidate.competing and COMPETING]
+    return list(dict.fromkeys([*columns, *filter(None, given)]))
 
 
 def build_regression(candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Regression:
     formula, family = parse_formula(str(candidate.formula), blueprint.mask), family_named(str(candidate.family))
-    _check_options(candidate, formula, family)
-    _check_censoring(candidate, formula, family)
+    check_options(candidate, formula, family)
+    check_censoring(candidate, formula, family)
+    family = family.with_link(PROBABILITY_LINKS[candidate.link]) if candidate.link else family
     response = _response(candidate, formula, family, frame, blueprint)
-    family = Censored(family, response.log_scale) if response.is_censored else family
+    if isinstance(family, LevelFamily) and isinstance(response, Levels):
+        family = family.of_levels(response)
+    family = Censored(family, response.log_scale) if response.is_censored else KnownErrors() if response.se else family
     model = _with_terms(candidate, formula, family, response, frame, blueprint)
     if isinstance(response, Survival) and response.competing:
         cause, other = Cause(PREFIX, model), replace(response, status=response.competing, competing=response.status)
@@ -75,6 +84,10 @@ def _response(
     if written:
         is_time = family.times_only or bool(family.time_scale and blueprint.has_times)
         return replace(learn_interval(written, frame, family, is_time), log_scale=log_scale)
+    if candidate.se:
+        return Estimates.learn(formula.outcome, candidate.se, frame)
+    if isinstance(family, LevelFamily):
+        return Levels.learn(frame[formula.outcome], family, blueprint)
     event = event_level(frame[formula.outcome], formula.outcome in blueprint.declared)
     response = Response(formula.outcome, event, log_scale, candidate.trials)
     check_support(frame[formula.outcome], response.rows(frame), family, log_scale)
@@ -91,40 +104,80 @@ def _with_terms(
 ) -> Regression:
     mu, rows, people = family.parameters[0], response.rows(frame), response.people(frame)
     offsets = [Offset.learn(f"offset {place}", mu, node, frame) for place, node in enumerate(formula.offsets)]
-    modelled, offset = response.modelled(rows), sum((term.matrix(frame)[:, 0] for term in offsets), 0 * people)
+    offset = sum((term.matrix(frame)[:, 0] for term in offsets), 0 * people)
     has_no_unit = family.is_curved or response.is_time
-    unit = 1.0 if has_no_unit else float(np.std(modelled - offset, ddof=1))
+    unit = 1.0 if has_no_unit else response.spread(rows, offset)
     if unit == 0:
         raise UserError("the offset is the outcome itself, apart from a constant")
     centre = typical_intercept(response, family, rows, offset)
     own_names = [own.name for own in family.parameters if own.default]
     chooser = PriorChooser(candidate.priors, centre, unit, blueprint, has_no_unit, own_names)
-    written = _written_terms(candidate, formula, family, blueprint)
-    fixed, *further = (Fixed.learn(own, terms, frame, people, chooser) for own, terms in written.items())
+    parts = _parts(candidate, formula, family, blueprint)
+    if isinstance(family, Categorical):
+        fixed: Fixed = ByLevel.of_levels(family.parameters, formula.fixed, frame, people, chooser)
+    else:
+        fixed = Fixed.learn(mu, _without_strata(formula, family), frame, people, chooser)
     groups = [
-        Group.learn(f"group term {place}", mu, term, frame, people, chooser)
-        for place, term in enumerate(formula.groups)
+        Group.learn(f"{own.prefix}group term {place}", own, term, frame, people, chooser)
+        for own, part in parts.items()
+        for place, term in enumerate(part.groups)
     ]
     groups.sort(key=lambda group: len(group.levels))
+    smooths = [
+        smooth
+        for own, part in parts.items()
+        for term in part.smooths
+        for smooth in Smooth.learn(own, term, frame, people, chooser)
+    ]
     constants = [Constant.learn(own, chooser) for own in family.parameters if own.default]
-    baseline = [Baseline.learn(formula, frame, rows, people, chooser)] if BASELINE in family.parameters else []
-    terms = (fixed, *offsets, *groups, *constants, *further, *baseline)
+    written, shaping = _spread(candidate, formula, family, blueprint), list[Term]()
+    written |= {ZERO: parts[ZERO].fixed} if family.zero_part else {}
+    if isinstance(family, Ordinal):
+        shaping.append(cuts := Thresholds.learn(family, rows, fixed, bool(candidate.unequal_odds), chooser))
+        if candidate.unequal_odds:
+            unequal = _unequal_terms(candidate.unequal_odds, formula, blueprint)
+            written |= {stretch_parameter(place): unequal for place in range(cuts.stretch.max() + 1)}
+    further = [Fixed.learn(own, terms, frame, people, chooser) for own, terms in written.items()]
+    shaping += [Baseline.learn(formula, frame, rows, people, chooser)] if BASELINE in family.parameters else []
+    terms = (fixed, *offsets, *smooths, *groups, *constants, *further, *shaping)
     sources = blueprint.lineage.sources
     in_offsets = sorted(sources(*columns_of(offsets)) & sources(*fixed.columns))
     return Regression(response, family, terms, formula, in_offsets, chooser.term_names)
 
 
-def _written_terms(
-    candidate: Candidate, formula: Formula, family: Family, blueprint: Blueprint
-) -> dict[Parameter, Terms]:
-    mu = family.parameters[0]
-    written = {mu: formula.fixed}
-    written |= {own: parse_spread(source, blueprint.mask) for own, source in _further_terms(candidate).items()}
-    if formula.strata and SIGMA in family.parameters:  # As in R's survreg, each has a sigma, and no intercept.
-        strata = (formula.strata,)
-        written[mu] = Terms(True, tuple(term for term in formula.fixed.terms if term != strata))
-        written[SIGMA] = Terms(True, (strata, *(written[SIGMA].terms if SIGMA in written else ())))
-    return written
+def _parts(candidate: Candidate, formula: Formula, family: Family, blueprint: Blueprint) -> dict[Parameter, Formula]:
+    """By the parameters that can have groups and smooths."""
+    if isinstance(family, Categorical):
+        if (formula.groups or formula.smooths) and len(family.parameters) > MOST_POOLED_LEVELS:
+            raise UserError(f"with groups or smooths, a categorical outcome may have {MOST_POOLED_LEVELS} levels")
+        return dict.fromkeys(family.parameters, formula)
+    with located("zeros"):
+        zeros = (
+            parse_zeros(candidate.zeros, formula, blueprint.mask) if candidate.zeros else replace(formula, groups=())
+        )
+    return {family.parameters[0]: formula} | ({ZERO: zeros} if family.zero_part else {})
+
+
+def _without_strata(formula: Formula, family: Family) -> Terms:
+    """As in R's survreg, each stratum has a sigma, and no intercept."""
+    if not (formula.strata and SIGMA in family.parameters):
+        return formula.fixed
+    return Terms(True, tuple(term for term in formula.fixed.terms if term != (formula.strata,)))
+
+
+def _spread(candidate: Candidate, formula: Formula, family: Family, blueprint: Blueprint) -> dict[Parameter, Terms]:
+    with located("spread"):
+        terms = parse_spread(candidate.spread, blueprint.mask).terms if candidate.spread else ()
+    terms = ((formula.strata,), *terms) if formula.strata and SIGMA in family.parameters else terms
+    return {SIGMA: Terms(True, terms)} if terms else {}
+
+
+def _unequal_terms(source: str, formula: Formula, blueprint: Blueprint) -> Terms:
+    with located("unequal_odds"):
+        terms = parse_spread(source, blueprint.mask)
+        for name in (name for name in terms.columns if name not in formula.fixed.columns):
+            raise UserError(f"'{name}' must be among the formula's fixed terms too")
+    return terms
 
 
 def rebuilt(model: Model, candidate: Candidate, frame: pd.DataFrame, blueprint: Blueprint) -> Regression:
@@ -132,49 +185,12 @@ def rebuilt(model: Model, candidate: Candidate, frame: pd.DataFrame, blueprint: 
     return build_regression(candidate, frame, replace(blueprint, widths=model.widths))
 
 
-def _check_options(candidate: Candidate, formula: Formula, family: Family) -> None:
-    if formula.log_scale and (family.is_curved or family.logs_outcome):
-        raise UserError(
-            f"the {family.name} family takes the outcome as it is. Write {formula.outcome}, not {formula.left}."
-        )
-    if family.needs_trials and not candidate.trials:
-        raise UserError(f"the {family.name} family needs 'trials: COLUMN'. For a yes/no outcome use family: bernoulli.")
-    if candidate.trials and not family.needs_trials:
-        raise UserError(f"trials: the {family.name} family has no trials")
-    for parameter in (own for own in _further_terms(candidate) if own not in family.parameters):
-        raise UserError(f"{parameter.terms_key}: the {family.name} family has no {parameter.name} to vary")
-
-
-def _check_censoring(candidate: Candidate, formula: Formula, family: Family) -> None:
-    written, name = formula.censoring, family.name
-    is_survival, has_baseline = bool(written and written.is_survival), BASELINE in family.parameters
-    of_times = [own for own in FAMILIES.values() if own.time_scale]
-    if is_survival and not family.time_scale:
-        choices = joined((own.name for own in of_times), last="or")
-        raise UserError(f"the {name} family cannot model Surv(). Use family: {choices}.")
-    if written and family.discrete:
-        raise UserError(f"Interval() needs a continuous family, and {name} is not one")
-    if family.times_only and not written:
-        raise UserError(f"the {name} family is for a time to an event. Write Surv({formula.left}, event) ~ ...")
-    if has_baseline and not is_survival:
-        choices = joined((own.name for own in of_times if own is not family), last="or")
-        raise UserError(f"the {name} family cannot model Interval(). Use family: {choices}.")
-    if candidate.competing and not is_survival:
-        raise UserError("competing: it needs an outcome that is written as Surv(time, event)")
-    if formula.time_varying and not has_baseline:
-        raise UserError(f"tve() needs Surv() with family: {SURVIVAL_FAMILY}")
-    if formula.strata and not (written and family.time_scale and family.parameters[1:]):
-        raise UserError(
-            f"strata() needs a time to an event, and a family whose shape can differ, as {SURVIVAL_FAMILY}'s can"
-        )
-    if (is_survival or family.times_only) and not formula.fixed.intercept:
-        raise UserError("a time to an event needs its intercept, which sets the baseline. Remove the 0 or -1.")
-
-
 def _check_identified(model: Regression, rows: int) -> None:
     names = Counter(prior.parameter for prior in model.priors if prior.kind != "correlation")
     for name in (name for name, count in names.items() if count > 1):
         raise UserError(f"the parameter {name} is in the model twice")
+    if model.response.se and model.response.se in model.group_columns:
+        raise UserError(f"se: '{model.response.se}' cannot name the groups too")
     for group in model.groups:
         if len(group.levels) == rows and model.family.scale:
             raise UserError(

@@ -12,7 +12,7 @@ import numpy as np
 from eightstep.arrays import Array
 from eightstep.model.family import Family, Values
 from eightstep.model.formula import LogScale
-from eightstep.model.links import floored_log
+from eightstep.model.links import log_between
 
 
 class Censored(Family):
@@ -51,12 +51,9 @@ class Censored(Family):
         return total
 
     def _between(self, lower: Array, upper: Array, at: Values) -> Array:
-        """From whichever tail is the smaller, since the other rounds to 1."""
-        latent = self.latent
-        above, below = latent.log_sf(lower, at), latent.log_cdf(upper, at)
-        beyond = np.where(above < below, latent.log_sf(upper, at), latent.log_cdf(lower, at))
-        tail = np.minimum(above, below)
-        return tail + floored_log(-np.expm1(np.minimum(beyond - tail, 0)))
+        return log_between(
+            *(tail(end, at) for tail in (self.latent.log_sf, self.latent.log_cdf) for end in (lower, upper))
+        )
 
     def log_sf_at(self, bounds: Array, at: Values) -> Array:
         """For one bound in each row, which may be open."""

@@ -1,14 +1,15 @@
 """What a family declares. Each has a module in families/ and a program in stan/families/."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from eightstep.arrays import Array
-from eightstep.model.links import IDENTITY, LOG, Link, floored_log
+from eightstep.model.links import IDENTITY, LOG, LOGIT, Link, Logit, floored_log
 
 MU = "mu"
 """Every family's first parameter, which the formula predicts."""
@@ -25,10 +26,18 @@ class Parameter:
     """The model's key that lists those terms."""
     is_scale: bool = False
     """Whether it has the outcome's units."""
+    label: str = ""
+    """In place of its name, before those of its coefficients."""
+
+    @property
+    def prefix(self) -> str:
+        return "" if self.name == MU and not self.label else f"{self.label or self.name}_"
 
 
 SIGMA = Parameter("sigma", LOG, "σ", "exponential(1 / outcome_sd)", "spread", is_scale=True)
 BASELINE = Parameter("baseline", LOG, "f")
+ZERO = Parameter("zero", LOGIT, "π", terms_key="zeros")
+PHI = Parameter("phi", LOG, "φ", "lognormal(3, 2)")
 SHAPE = Parameter("shape", LOG, "", "lognormal(2, 2)")
 
 
@@ -47,6 +56,9 @@ class Support:
 
 
 POSITIVE = Support("above 0", lambda y, trials: y > 0, ends=(0, np.inf))
+AMOUNT = replace(
+    POSITIVE, advice="For amounts of which some are exactly 0, use family: hurdle_gamma or hurdle_lognormal."
+)
 COUNT = Support("a whole number of 0 or more", lambda y, trials: (y >= 0) & (y == np.round(y)) & (y < 2**31))
 
 
@@ -59,6 +71,8 @@ class Values:
     """Those that have linear predictors, on their links' scales."""
     plain: Mapping[str, Any]
     """The constants, and what the response knows of each row, such as its trials."""
+    unseen: Mapping[str, Any] = field(default_factory=dict)
+    """The variances that unseen groups add to linear predictors other than mu's."""
 
     _inverted: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -85,6 +99,10 @@ class Values:
         return replace(self, linear={**self.linear, name: start + by})
 
 
+type Information = Iterable[tuple[str, str, Any]]
+"""On each pair of linear predictors, once for each."""
+
+
 class Family(ABC):
     name: str
     parameters: tuple[Parameter, ...]
@@ -103,9 +121,16 @@ class Family(ABC):
     time_scale = ""
     """Where it can model a time to an event, what the exponential of a coefficient is then."""
     times_only = False
+    is_joint = False
+    """Its linear predictors inform each other, so that it has `joint_derivatives`."""
+    has_levels = False
+    takes_cases = False
+    """Its program can count a row several times."""
+    zero_part = ""
+    """Where it has one, what the zeros are called whose probability that gives."""
     ratio_name = "ratio of means"
     remedies: Mapping[str, str] = {}
-    """The family to try for each fault: skew, tails or dispersion."""
+    """The family to try for each fault, such as skew, tails, dispersion or zeros."""
 
     @abstractmethod
     def log_density(self, y: Array, at: Values) -> Array:
@@ -136,6 +161,26 @@ class Family(ABC):
     @property
     def link(self) -> Link:
         return self.parameters[0].link
+
+    @property
+    def probability_link(self) -> Logit:
+        assert isinstance(self.link, Logit)
+        return self.link
+
+    def with_link(self, link: Link) -> Self:
+        other = copy(self)
+        other.parameters = (replace(self.parameters[0], link=link), *self.parameters[1:])
+        return other
+
+    @property
+    def kind(self) -> str:
+        """What it gives the outcome. Scores compare only within a kind, since a density changes with the units."""
+        return "mass" if self.discrete else "mixture" if self.zero_part else "density"
+
+    @property
+    def has_atoms(self) -> bool:
+        """Whether some single value has a probability."""
+        return self.kind != "density"
 
     @property
     def links(self) -> dict[str, Link]:
@@ -175,11 +220,15 @@ class Family(ABC):
         """The intercept that fits the average of y."""
         return self.link.typical(y, offset)
 
+    def sides(self, y: Array, trials: Array) -> Array:
+        """1 or -1 for a row whose likelihood only rises as mu goes that way, NaN if mu does not matter, and else 0."""
+        return np.where(y == 0, -1.0, (y == trials) * self.counts_events) * self.discrete
+
     def keeps_digits(self, y: Array) -> bool:
         """Whether simulated values are far enough from the ends of floating point to be fitted."""
         return self.discrete or bool((np.abs(y) > 1e-100).all())
 
-    def stan_data(self, y: Array, trials: Array) -> dict[str, Any]:
+    def stan_data(self, y: Array, known: Mapping[str, Array]) -> dict[str, Any]:
         """What its program declares of the response."""
         return {"y": y}
 
@@ -191,3 +240,14 @@ class Family(ABC):
         step = 1e-3 * (at[self.scale] if self.scale and name == MU else 1)
         below, here, above = (self.log_density(y, at.moved(name, sign * step)) for sign in (-1, 0, 1))
         return (above - below) / (2 * step), np.maximum(2 * here - below - above, 0) / step**2
+
+    def joint_derivatives(self, y: Array, at: Values) -> tuple[Mapping[str, Array], Information]:
+        """The same for all the linear predictors that group effects can add to."""
+        slope, information = self.derivatives(y, at, MU)
+        return {MU: slope}, [(MU, MU, information)]
+
+
+def tallied(values: Array) -> dict[str, Any]:
+    """For a program that takes the gamma function only once for each distinct value."""
+    distinct, frequency = np.unique(values, return_counts=True)
+    return {"D": len(distinct), "distinct": distinct, "frequency": frequency}

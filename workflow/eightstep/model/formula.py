@@ -15,6 +15,7 @@ from eightstep.model.censoring import Censoring
 
 type Term = tuple[Node, ...]
 
+SMOOTH_KNOTS = 20
 _LOG_OF_BASE = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
 
@@ -48,6 +49,35 @@ class GroupTerm:
 
 
 @dataclass(frozen=True)
+class SmoothTerm:
+    call: Node
+    along: Node
+    by: Node | None
+    knots: int
+
+    @classmethod
+    def of(cls, call: Node) -> SmoothTerm:
+        options = {part.value: part.parts[0] for part in call.parts if part.kind == "keyword"}
+        if len(call.parts) - len(options) != 1 or call.parts[0].kind == "keyword" or set(options) - {"by", "k"}:
+            raise UserError(f"'{call}' takes one predictor, and may have 'by' and 'k', as in s(age, by = sex)")
+        knots = options.get("k", Node("number", str(SMOOTH_KNOTS)))
+        if not (knots.kind == "number" and knots.value.isdigit() and 3 <= int(knots.value) <= 100):
+            raise UserError(f"in {call}, k must be a whole number from 3 to 100")
+        smooth = cls(call, call.parts[0], options.get("by"), int(knots.value))
+        if any(_expand(factor) != [(factor,)] for factor in smooth.factors):
+            raise UserError(f"in {call}, put arithmetic inside I()")
+        return smooth
+
+    @property
+    def factors(self) -> Term:
+        return self.along, *filter(None, [self.by])
+
+    @property
+    def straight_part(self) -> Node:
+        return Node("infix", "*", self.factors) if self.by else self.along
+
+
+@dataclass(frozen=True)
 class LogScale:
     """The outcome is modelled as log(y + shift) / log_of_base."""
 
@@ -77,6 +107,8 @@ class Formula:
     """All that are written, as one factor. It is among the fixed terms too."""
     time_varying: tuple[Node, ...]
     """What tve() holds. Each is among the fixed terms too, for its average over time."""
+    smooths: tuple[SmoothTerm, ...]
+    """The straight part of each is among the fixed terms."""
 
     @property
     def outcome(self) -> str:
@@ -87,10 +119,6 @@ class Formula:
         """The columns that no predictor may use."""
         return self.censoring.revealing if self.censoring else [self.outcome]
 
-    @property
-    def group_columns(self) -> list[str]:
-        return list(dict.fromkeys(factor for group in self.groups for factor in group.factors))
-
     def __str__(self) -> str:
         return f"{self.left} ~ {self.right}"
 
@@ -99,7 +127,18 @@ def parse_formula(source: str, mask: Mask = NOTHING_HIDDEN) -> Formula:
     node = mask.expression(with_dates_as_columns(parse(source)))
     if node.value != "~" or node.kind != "infix":
         raise UserError(f"'{source}' needs the form outcome ~ predictors")
-    left, right = node.parts
+    return _formula(*node.parts)
+
+
+def parse_zeros(source: str, formula: Formula, mask: Mask = NOTHING_HIDDEN) -> Formula:
+    """The zero part, as a formula of the same outcome."""
+    zeros = _formula(formula.left, mask.expression(spread_syntax(source)))
+    if zeros.offsets or zeros.strata or zeros.time_varying:
+        raise UserError("it takes fixed terms, smooths and groups. For an exposure, write log(time) as a predictor.")
+    return zeros
+
+
+def _formula(left: Node, right: Node) -> Formula:
     censoring = Censoring.of(left)
     log_scale = None if censoring else _log_scale(left)
     for name in set(censoring.revealing if censoring else left.columns).intersection(right.columns):
@@ -108,12 +147,15 @@ def parse_formula(source: str, mask: Mask = NOTHING_HIDDEN) -> Formula:
     offsets = [part for part in parts if part.is_call("offset") and len(part.parts) == 1]
     bars = [part for part in parts if part.kind == "brackets" and _is_bar(part.parts[0])]
     others, strata, time_varying = _over_time([part for part in parts if part not in offsets + bars], right)
-    fixed = _terms(Node("sum", parts=others))
+    smooths = {part: SmoothTerm.of(part) for part in others if part.is_call("s")}
+    fixed = _terms(Node("sum", parts=tuple(smooths[own].straight_part if own in smooths else own for own in others)))
     groups = tuple(group for bar in bars for group in _group_terms(bar.parts[0]))
     if not fixed.intercept and not fixed.terms:
         raise UserError("the model needs an intercept or a predictor")
     expressions = tuple(offset.parts[0] for offset in offsets)
-    return Formula(left, right, log_scale, fixed, expressions, groups, censoring, strata, time_varying)
+    return Formula(
+        left, right, log_scale, fixed, expressions, groups, censoring, strata, time_varying, tuple(smooths.values())
+    )
 
 
 def _over_time(parts: list[Node], right: Node) -> tuple[tuple[Node, ...], Node | None, tuple[Node, ...]]:
@@ -140,7 +182,7 @@ def spread_syntax(source: str) -> Node:
 def parse_spread(source: str, mask: Mask = NOTHING_HIDDEN) -> Terms:
     terms = _terms(mask.expression(spread_syntax(source)))
     if not terms.intercept or not terms.terms:
-        raise UserError("list the predictors of log sigma, such as 'sex + age'; its intercept is always there")
+        raise UserError("list its predictors, such as 'sex + age'; its intercept is always there")
     return terms
 
 
@@ -199,6 +241,11 @@ def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
 
 def _expand(node: Node) -> list[Term]:
     match node.kind, node.value:
+        case "call", "s":
+            raise UserError(
+                f"'{node}' must stand alone among the terms of a formula, or of `zeros`. For a curve in each level, "
+                "write s(x, by = g); elsewhere use cr(x, 4)."
+            )
         case ("name", _) | ("call", _) if node.columns and not node.is_call("offset"):
             return [(node,)]
         case "brackets", _:

@@ -1,8 +1,13 @@
 """A formula's model, written as equations."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from eightstep.model.model import Model
 from eightstep.model.terms.baseline import LABEL
 from eightstep.model.terms.fixed import Fixed
+from eightstep.model.terms.group import Group
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
@@ -14,9 +19,12 @@ def _numbered(letter: str, number: int) -> str:
 def symbols(model: Model) -> dict[str, str]:
     """By the name of each parameter that has one."""
     found = {term.name: term.parameter.symbol for term in model.constants}
-    for term, letter in zip(model.coefficients, "βγδ", strict=False):
-        first = int(term.priors[0].parameter != "Intercept")
-        found |= {prior.parameter: _numbered(letter, number) for number, prior in enumerate(term.priors, first)}
+    for term, letter in zip(model.coefficients[: 1 if model.levels else 2], "βγ", strict=False):
+        priors = [prior for prior in term.priors if not (model.thresholds and prior.parameter == "Intercept")]
+        first = int(not priors or priors[0].parameter != term.parameter.prefix + "Intercept")
+        for number, prior in enumerate(priors):
+            which, place = divmod(number, len(term.design.names))
+            found[prior.parameter] = _numbered(letter, first + place) + f"[{which + 2}]" * (len(term.prefixes) > 1)
     return found
 
 
@@ -28,29 +36,84 @@ def _times(symbol: str, column: str) -> str:
     return symbol if column == "Intercept" else f"{symbol} · {column}"
 
 
-def equations(model: Model) -> list[str]:
-    assert model.formula
-    letters, (fixed, *further) = symbols(model), model.coefficients
-    terms = [_times(letters[name], name) for name in fixed.design.names]
-    terms += [str(offset.expression) for offset in model.offsets]
-    groups = []
-    for number, group in enumerate(model.groups):
-        effects = [_numbered("uvw"[number % 3] + "′" * (number // 3), column) for column in range(group.size)]
-        terms += [_times(f"{own}[{group.label}]", name) for own, name in zip(effects, group.design.names, strict=True)]
+def _predictor(model: Model, fixed: Fixed, letters: dict[str, str]) -> str:
+    """For a categorical outcome, that of the level k."""
+    index, parameter = "[k]" * (len(fixed.prefixes) > 1), fixed.parameter
+    terms = [
+        _times(letters[parameter.prefix + name].partition("[")[0] + index, name)
+        for name in fixed.design.names
+        if parameter.prefix + name in letters
+    ]
+    terms += [str(offset.expression) for offset in model.offsets if offset.parameter == parameter]
+    terms += [
+        own.label.removeprefix(parameter.prefix * bool(index)) + index
+        for own in model.smooths
+        if own.parameter == parameter
+    ]
+    for group, effects in _effects(model):
+        pairs = zip(effects, group.design.names, strict=True) if group.parameter == parameter else ()
+        terms += [_times(f"{own}[{group.label}{', k' * bool(index)}]", name) for own, name in pairs]
+    return _sum(terms) or "0"
+
+
+def _effects(model: Model) -> Iterator[tuple[Group, list[str]]]:
+    """The levels of a categorical outcome share their letters."""
+    numbers: dict[object, int] = {}
+    for group in model.groups:
+        number = numbers.setdefault(group.written if model.levels else group.name, len(numbers))
+        yield group, [_numbered("uvw"[number % 3] + "′" * (number // 3), column) for column in range(group.size)]
+
+
+def _pooled(model: Model) -> list[str]:
+    lines = []
+    for group, effects in _effects(model):
         sds = ", ".join(prior.parameter for prior in group.sd_priors)
         joint = f"({', '.join(effects)}) ~ Normal(0, Σ), {'correlated' if group.lkj_eta else 'independent'}, with {sds}"
         centred = "; their priors apply at average predictors" if group.means.any() else ""
-        groups.append((joint if group.size > 1 else f"{effects[0]} ~ Normal(0, {sds})") + centred)
+        lines.append((joint if group.size > 1 else f"{effects[0]} ~ Normal(0, {sds})") + centred)
+    return lines + [
+        f"{own.label} = a natural cubic spline on {own.count + 2} knots, less its straight part, whose curvature is "
+        f"penalised by {own.priors[0].parameter}"
+        for own in model.smooths
+    ]
+
+
+def equations(model: Model) -> list[str]:
+    assert model.formula
+    letters, (fixed, *further) = symbols(model), model.coefficients
     outcome = f"log({model.outcome})" if model.family.logs_outcome else model.formula.left.label
     outcome = f"[{outcome} = {model.event}]" if model.event is not None else outcome
     outcome = model.formula.left.label if model.is_censored else outcome
     link, likelihood = model.family.link.name, model.family.maths.replace("trials", model.trials or "")
-    for term in further:
-        likelihood = likelihood.replace(term.parameter.symbol, f"{term.parameter.symbol}ᵢ")
-    mean = f"{link}(μ) = {_sum(terms)}" if link else f"μ = {_sum(terms)}"
+    likelihood = likelihood.replace(" se)", f" {model.response.se})")
+    for symbol in (term.parameter.symbol for term in further if term.parameter.is_scale):
+        likelihood = likelihood.replace(symbol, f"{symbol}ᵢ")
     if model.is_censored and model.family.logs_outcome and not model.family.latent.times_only:
         likelihood = f"exp({likelihood})"
-    return [f"{outcome} ~ {likelihood}", mean, *(_varied(own, letters) for own in further), *_over_time(model), *groups]
+    if model.levels:
+        lines = _of_levels(model, _predictor(model, fixed, letters))
+    else:
+        lines = [f"{f'{link}(μ)' if link else 'μ'} = {_predictor(model, fixed, letters)}"]
+        lines += [
+            _varied(own, letters) if own.parameter.default else f"logit(π) = {_predictor(model, own, letters)}"
+            for own in further
+        ]
+    return [f"{outcome} ~ {likelihood}", *lines, *_over_time(model), *_pooled(model)]
+
+
+def _of_levels(model: Model, predictor: str) -> list[str]:
+    levels = [f"{place} = {level}" for place, level in enumerate(model.levels, 1)]
+    listed = "k: " + ", ".join(levels if len(levels) <= 12 else [*levels[:6], "…", *levels[-3:]])
+    if not (cuts := model.thresholds):
+        return [listed, f"ηₖ = {predictor}", "The first level is the reference: its β are 0"]
+    lines = [f"{listed}. F is the inverse {model.family.link.name}", f"η = {predictor}"]
+    lines.append(f"The priors' Intercept is −cut[{cuts.middle + 1}], and gap[k] is about cut[k + 1] − cut[k]")
+    for place, term in enumerate(model.coefficients[1:]):
+        first, last = np.flatnonzero(cuts.stretch == place)[[0, -1]] + 1
+        slopes = zip(term.priors, term.design.names[term.kept], strict=True)
+        factor = _sum([f"{prior.parameter} · ({name} − its mean)" for prior, name in slopes])
+        lines.append(f"The distance from cut[{first}] to cut[{last + 1}] is multiplied by exp({factor})")
+    return lines
 
 
 def _over_time(model: Model) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from eightstep.arrays import Array
-from eightstep.model.family import Family, Values
+from eightstep.model.family import MU, Family, Values
 from eightstep.model.formula import Formula, LogScale
 from eightstep.model.predictive import Predictive
 from eightstep.model.priors import KINDS, Prior
@@ -22,7 +22,10 @@ from eightstep.model.terms.constant import Constant
 from eightstep.model.terms.fixed import Fixed
 from eightstep.model.terms.group import Group
 from eightstep.model.terms.offset import Offset
+from eightstep.model.terms.pooled import Pooled
+from eightstep.model.terms.smooth import Smooth
 from eightstep.model.terms.term import Term
+from eightstep.model.terms.thresholds import Thresholds
 
 
 def columns_of(terms: Iterable[Term]) -> list[str]:
@@ -118,6 +121,10 @@ class Model(ABC):
         return self.family.discrete
 
     @property
+    def levels(self) -> tuple[str, ...]:
+        return self.response.levels
+
+    @property
     def is_censored(self) -> bool:
         return self.response.is_censored
 
@@ -150,6 +157,23 @@ class Model(ABC):
         return [term for term in self.terms if isinstance(term, Group)]
 
     @cached_property
+    def smooths(self) -> list[Smooth]:
+        return [term for term in self.terms if isinstance(term, Smooth)]
+
+    @property
+    def predictor_count(self) -> int:
+        """Of the arrays of rows × draws that a prediction holds at once."""
+        return max((len(term.predictors) for term in self.coefficients), default=1)
+
+    @property
+    def pooled(self) -> list[Pooled]:
+        return [*self.smooths, *self.groups]
+
+    @cached_property
+    def thresholds(self) -> Thresholds | None:
+        return next((term for term in self.terms if isinstance(term, Thresholds)), None)
+
+    @cached_property
     def offsets(self) -> list[Offset]:
         return [term for term in self.terms if isinstance(term, Offset)]
 
@@ -164,7 +188,12 @@ class Model(ABC):
     @property
     def deciding(self) -> list[Fixed]:
         """The coefficients on which the mean outcome depends. After a log, the spread is part of it."""
-        return self.coefficients if self.is_time or (self.log_scale and self.has_mean) else self.coefficients[:1]
+        return self.coefficients if self.is_time or (self.log_scale and self.has_mean) else self.explaining
+
+    @property
+    def explaining(self) -> list[Fixed]:
+        """The coefficients whose predictors are asked about, and adjusted for."""
+        return self.coefficients if self.family.is_joint else self.coefficients[:1]
 
     @property
     def deciding_columns(self) -> list[str]:
@@ -178,12 +207,16 @@ class Model(ABC):
 
     @property
     def fixed_columns(self) -> list[str]:
-        """Those of the formula's own fixed terms."""
-        return columns_of(self.coefficients[:1])
+        """Those of the formula's own fixed terms, and of any zero part's."""
+        return columns_of(self.explaining)
 
     @property
     def group_columns(self) -> list[str]:
-        return self.formula.group_columns if self.formula else []
+        return list(dict.fromkeys(factor for group in self.groups for factor in group.written.factors))
+
+    @property
+    def group_labels(self) -> list[str]:
+        return list(dict.fromkeys(group.label for group in self.groups))
 
     @property
     def predictors(self) -> list[str]:
@@ -219,12 +252,16 @@ class Model(ABC):
         return typical_intercept(self.response, self.family, rows, self.offset(rows))
 
     def predictive(self, rows: Rows, draws: Draws) -> Predictive:
-        variance: Any = sum(group.unseen_variance(rows, draws) for group in self.groups)
-        return Predictive(self.family, self.log_scale, rows.y[:, None], self.values(rows, draws), variance)
+        unseen: dict[str, Any] = {}
+        for group in self.groups:
+            unseen[group.parameter.name] = unseen.get(group.parameter.name, 0) + group.unseen_variance(rows, draws)
+        variance, at = unseen.pop(MU, 0), self.values(rows, draws)
+        return Predictive(self.family, self.log_scale, rows.y[:, None], replace(at, unseen=unseen), variance)
 
     def reported(self, draws: Draws) -> dict[str, Array]:
         """Draws of each term's parameters under their names, on the user's scale."""
-        return {name: values for term in self.terms for name, values in term.reported(draws).items()}
+        found = {name: values for term in self.terms for name, values in term.reported(draws).items()}
+        return {name: values for name, values in found.items() if name != "Intercept" or not self.thresholds}
 
     def prior_subjects(self, draws: Draws) -> list[Array]:
         """Draws of what each of `priors` is about."""

@@ -1,5 +1,6 @@
 """What a model says about some rows under some draws. Every result is rows × draws, on the outcome's scale."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from eightstep.arrays import Array
 from eightstep.model.family import MU, Family, Values
 from eightstep.model.formula import LogScale
+from eightstep.model.levels import LevelFamily
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,9 @@ class Predictive:
     def modelled(self) -> Array:
         return self.log_scale.forward(self.y) if self.log_scale else self.y
 
-    def moved(self, by: Array) -> Predictive:
-        """With this added to eta."""
-        return replace(self, at=self.at.moved(MU, by))
+    def moved(self, by: Array, name: str = MU) -> Predictive:
+        """With this added to a linear predictor."""
+        return replace(self, at=self.at.moved(name, by))
 
     def log_density(self) -> Array:
         density = self.family.log_density(self.modelled, self.at)
@@ -51,12 +53,17 @@ class Predictive:
         variance = self.variance + self.at["sigma"] ** 2 if self.family.latent.is_normal else 0
         return self.log_scale.inverse(self.at.eta + self.log_scale.log_of_base * variance / 2)
 
+    def probabilities(self) -> Iterator[Array]:
+        assert isinstance(self.family, LevelFamily)
+        return self.family.probabilities(self.at, self.variance)
+
     def mean(self) -> Array:
         return self.response() * self.at["trials"] if self.family.needs_trials else self.response()
 
     def simulate(self, rng: np.random.Generator) -> Array:
-        at = self.at
-        if np.any(self.variance):
-            at = at.moved(MU, np.sqrt(self.variance) * rng.standard_normal(at.eta.shape))
+        at = replace(self.at, unseen={})
+        for name, variance in {MU: self.variance, **self.at.unseen}.items():
+            if np.any(variance):
+                at = at.moved(name, np.sqrt(variance) * rng.standard_normal(at.eta.shape))
         values = self.family.simulate(rng, at)
         return self.log_scale.inverse(values) if self.log_scale else values

@@ -22,7 +22,7 @@ WIDTH = 2.5
 """Default priors span this many standard deviations of the outcome."""
 AT_AVERAGES = "with the predictors at their averages"
 JOINT = "correlated within its term"
-KINDS = ("coefficient", "constant", "group_sd", "correlation", "smooth")
+KINDS = ("coefficient", "constant", "group_sd", "correlation", "bend_sd", "smooth", "gap")
 """In the order in which priors are listed."""
 
 
@@ -49,6 +49,11 @@ class Prior:
             return 1.0
         own, usual = (np.ptp(distribution.quantile([0.1, 0.9])) for distribution in (self.distribution, self.default))
         return float(own / usual)
+
+    @property
+    def is_penalty(self) -> bool:
+        """A default that shapes a curve or the thresholds, and is no belief about anything that is asked."""
+        return self.kind in ("bend_sd", "smooth", "gap") and not self.key
 
     @property
     def is_wide(self) -> bool:
@@ -94,10 +99,12 @@ class PriorChooser:
     def _parsed(self, source: str, allowed: tuple[str, ...], lower: float) -> Distribution:
         return parse_distribution(source, allowed, {"outcome_mean": self.centre, "outcome_sd": self.unit}, lower)
 
-    def coefficients(self, parameter: Parameter, design: Design, centring: Centring) -> tuple[list[Prior], Array]:
-        """The priors, and the matrix from coefficients in the centred basis to what each prior is about."""
-        is_mu = parameter.name == MU
-        prefix, unit, origin = ("", self.unit, self.centre) if is_mu else (f"{parameter.name}_", 1 / WIDTH, 0.0)
+    def coefficients(
+        self, parameter: Parameter, design: Design, centring: Centring, is_main: bool = False
+    ) -> tuple[list[Prior], Array, list[bool]]:
+        """The priors, the map from centred coefficients to what each is about, and which are still the defaults."""
+        is_mu, prefix, are_defaults = is_main or parameter.name == MU, parameter.prefix, []
+        unit, origin = (self.unit, self.centre) if is_mu else (1 / WIDTH if parameter.default else 1.0, 0.0)
         if not centring.constant.any():
             unit = math.hypot(unit, origin)  # Without an intercept, slopes must carry the outcome's level.
         priors, targets, reported = [], np.zeros((len(design.names),) * 2), centring.to_reported
@@ -111,11 +118,13 @@ class PriorChooser:
             for column, variance in zip(term.columns, np.diag(shape), strict=True):
                 name, constant = prefix + design.names[column], centring.constant[column]
                 names = {name: prefix + design.unmasked_names[column], prefix + label: prefix + unmasked}
+                names |= {label: unmasked} if is_main and term.factors else {}
                 given, width = self.given(key, names, REAL), self.blueprint.widths.get(name, 1)
                 sd = float(width * WIDTH * unit * variance**0.5 / centring.scales[column])
                 default = Distribution("normal", (origin if constant else 0.0, sd))
                 # Only a default that is merely written out keeps its ties to the term's other coefficients.
                 is_restated = given and given[1] == f"priors.terms.{name}" and given[0].is_near(default)
+                are_defaults.append(not given or bool(is_restated and not is_averaged))
                 if not term.factors:
                     applies, partners = [AT_AVERAGES], ()
                 elif given and (is_averaged or not is_restated):
@@ -132,9 +141,9 @@ class PriorChooser:
                 priors.append(replace(prior, widening=width))
             own = np.setdiff1d(term.columns, written)
             tied = np.ix_(own - term.columns.start, own - term.columns.start)
-            targets[np.ix_(own, own)] = _independent(shape[tied]) / centring.scales[own, None]
+            targets[np.ix_(own, own)] = independent(shape[tied]) / centring.scales[own, None]
             targets[written] = reported[written]
-        return priors, targets
+        return priors, targets, are_defaults
 
     def constant(self, parameter: Parameter) -> Prior:
         name, default = parameter.name, self._parsed(parameter.default, POSITIVE, parameter.link.lower)
@@ -164,7 +173,7 @@ def chosen_prior(
     return Prior(kind, name, distribution, key, applies, per, at_zero_of, default if given else None)
 
 
-def _independent(covariance: Array) -> Array:
+def independent(covariance: Array) -> Array:
     """A map to independent values with the same variances, each of which is one value given those before it."""
     return np.linalg.inv(np.linalg.cholesky(covariance)) * np.sqrt(np.diag(covariance))[:, None]
 

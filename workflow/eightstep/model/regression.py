@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from eightstep.arrays import Array
-from eightstep.model.family import MU, Values
+from eightstep.model.family import MU, ZERO, Values
+from eightstep.model.links import LOGIT
 from eightstep.model.model import Model
 from eightstep.model.priors import Prior, normalised
 from eightstep.model.rows import Draws, Rows, evenly
 
-CENTRED_INTERCEPT = "Intercept (at average predictors)"
 FEWEST_GROUPS = 100
 
 
@@ -22,25 +22,34 @@ class Regression(Model):
 
     @property
     def description(self) -> str:
-        further = (f", {term.parameter.terms_key} by {' + '.join(term.columns)}" for term in self.coefficients[1:])
-        return f"{self.formula} ({self.family.name}{''.join(further)})"
+        varied = {own.parameter.terms_key: list(own.columns) for own in self.coefficients[1:]}
+        if self.family.zero_part:
+            varied[ZERO.terms_key] += [str(own.written.call) for own in self.smooths if own.parameter == ZERO]
+            varied[ZERO.terms_key] += [f"{own.label} as groups" for own in self.groups if own.parameter == ZERO]
+        further = [
+            f"{key} by {' + '.join(dict.fromkeys(own))}" if own else f"constant {key}" for key, own in varied.items()
+        ]
+        link = self.family.link
+        link_name = [f"{link.name} link"] * (link.is_probability and link != LOGIT)
+        errors = [f"standard errors in {self.response.se}"] * bool(self.response.se)
+        return f"{self.formula} ({', '.join([self.family.name, *link_name, *further, *errors])})"
 
     @cached_property
     def _predicted(self) -> set[str]:
-        return {term.parameter.name for term in self.coefficients}
+        return {name for term in self.coefficients for name in term.predictors}
 
     def values(self, rows: Rows, draws: Draws) -> Values:
         linear: dict[str, Any] = {}
         plain = {name: known[:, None] for name, known in rows.known.items()}
         for term in self.terms:
-            name = term.parameter.name
-            if name not in self._predicted:
-                plain[name] = term.value(rows, draws)
-            elif name == MU and name in linear:
-                linear[name] += term.contribution(rows, draws)  # In place: its fixed term has made the array.
-            else:
-                part = term.contribution(rows, draws)
-                linear[name] = linear[name] + part if name in linear else part
+            if term.parameter.name not in self._predicted:
+                plain[term.parameter.name] = term.value(rows, draws)
+                continue
+            for name, part in term.contributions(rows, draws).items():
+                if name == MU and name in linear:
+                    linear[name] += part  # In place: its fixed term has made the array.
+                else:
+                    linear[name] = linear[name] + part if name in linear else part
         return Values(self.family.links, linear, plain)
 
     def prior_log_densities(self, draws: Draws) -> Array:
@@ -49,7 +58,9 @@ class Regression(Model):
 
     def draw_prior(self, count: int, rng: np.random.Generator, narrowing: float = 1.0) -> Draws:
         def draw(prior: Prior) -> Array:
-            middle = 0.1 if prior.kind == "group_sd" else 0.5  # Effects on top of a typical sd are already extreme.
+            middle = (
+                0.1 if prior.kind in ("group_sd", "bend_sd") else 0.5
+            )  # Effects on top of a typical sd are already extreme.
             return prior.distribution.quantile(middle + narrowing * (rng.random(count) - middle))
 
         return Draws({name: own for term in self.terms for name, own in term.draw_prior(draw, count, rng).items()})

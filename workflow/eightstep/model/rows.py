@@ -124,3 +124,13 @@ def stable_centre(values: Array, is_sorted: bool = False) -> tuple[Array, Array]
     swayed = (most - least) / (last + 1) > max(0.02, 5 / (last + 1)) * (high - low)
     swayed &= high > low
     return np.where(swayed, median, values.mean(axis=-1)), swayed
+
+
+def distinct_cases(scenarios: list[Rows], weights: Array) -> tuple[Array, Array]:
+    """One of each set of rows that must get the same answer in every scenario, and each set's weight."""
+    designs = [design for rows in scenarios for design in rows.designs.values()]
+    designs += [members[:, None] for members in scenarios[0].members.values()]
+    rng = np.random.default_rng(0)
+    signature = sum(design @ rng.uniform(size=design.shape[1:]) for design in designs)
+    _, firsts, sets = np.unique(signature, return_index=True, return_inverse=True)
+    return firsts, np.bincount(sets, weights)

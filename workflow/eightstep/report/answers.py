@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from eightstep.answers.effects import Effect, leading
 from eightstep.answers.question import Question
+from eightstep.report.estimates import Estimate, estimate
 from eightstep.report.results import ModelResults, Results
-from eightstep.report.sentences import Estimate, estimate, further_sentences, lead_sentence
+from eightstep.report.sentences import further_sentences, lead_sentence
 from eightstep.units import Units
 from eightstep.wording import joined
 
@@ -35,20 +36,16 @@ def _by_change(entries: _Entries) -> dict[str, _Entries]:
 
 
 def _table(entries: _Entries, units: Units) -> list[Estimate]:
-    first = {own.name: effect.scale for own, effect in reversed(entries)}
-    if any(own.model.is_time for own, _ in entries):
-        by_model = (
-            [effect for other, effect in entries if other is own]
-            for own in {own.name: own for own, _ in entries}.values()
-        )
-        shown = {id(effect) for effects in by_model for effect in leading(effects)}
-        return [estimate(effect, own, units) for own, effect in entries if id(effect) in shown]
-    mixed = len(set(first.values())) > 1  # Every family has differences, so those can stand side by side.
-    return [
-        estimate(effect, own, units)
-        for own, effect in entries
-        if effect.scale == ("difference" if mixed else first[own.name])
-    ]
+    by_model = {own.name: [effect for other, effect in entries if other is own] for own, _ in entries}
+    shown = {id(effect) for effects in by_model.values() for effect in leading(effects)}
+    kinds = [dict.fromkeys((effect.scale, bool(effect.level)) for effect in effects) for effects in by_model.values()]
+    firsts = {next(iter(own)) for own in kinds}
+    if len(firsts) > 1 and not any(own.model.is_time for own, _ in entries):
+        # What all have can stand side by side, and a difference most plainly.
+        options = [("difference", False), ("superiority", False), ("difference", True)]
+        if common := next((kind for kind in options if all(kind in own for own in kinds)), None):
+            shown = {id(effect) for _, effect in entries if (effect.scale, bool(effect.level)) == common}
+    return [estimate(effect, own, units) for own, effect in entries if id(effect) in shown]
 
 
 def _caption(results: Results, entries: _Entries, change: str) -> str:
@@ -96,7 +93,7 @@ def answers(results: Results) -> list[Answer]:
         for change, entries in leads.items():
             question = entries[0][1].question
             overall = [effect for _, effect in entries if effect.question == question]
-            lead = lead_sentence(overall[0], primary, units)
+            lead = lead_sentence(overall, primary, units)
             beside = tables.get(change) or (spare.pop(0) if spare and not isinstance(question.end, str) else [])
             details, caption = further_sentences(overall, primary, units), _caption(results, beside, change)
             found.append(Answer(units.question(question), lead, details, _table(beside or entries, units), caption))

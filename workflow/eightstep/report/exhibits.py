@@ -42,6 +42,12 @@ class Exhibits:
     def _pictures(self, step: int, model: str) -> dict[str, Picture]:
         return {own.path.stem: own for own in self.results.pictures if own.place == (step, model)}
 
+    def headlines(self) -> dict[str, Picture]:
+        """The primary model's figures that stand among the answers, and not in its step."""
+        pictures = self._pictures(6, self.results.primary.name)
+        names = ["forest", "levels", *["regression"] * bool(self.results.primary.model.smooths)]
+        return {name: pictures[name] for name in names if name in pictures}
+
     def warnings(self, step: int, model: str) -> list[Exhibit]:
         findings = self.results.models[model].findings if model else self.results.findings
         found, seen = [], set()
@@ -54,6 +60,6 @@ class Exhibits:
 
     def figures(self, step: int, model: str) -> dict[str, Picture]:
         """Those that belong to no warning, by their anchors."""
-        taken = [own.picture for own in self.warnings(step, model)]
+        taken = [own.picture for own in self.warnings(step, model)] + list(self.headlines().values())
         pictures = self._pictures(step, model).items()
         return {self.anchor(step, model, name): picture for name, picture in pictures if picture not in taken}

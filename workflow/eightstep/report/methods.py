@@ -19,10 +19,12 @@ def _model(own: ModelResults, derived: str, competing: str | None) -> list[str]:
         ]
     link = f"the {model.family.link.name or 'identity'} link"
     link += f" on the log of {model.outcome}" * bool(model.log_scale)
+    if model.levels:
+        link = f"the {'cumulative' if model.thresholds else 'multinomial'} {model.family.link.name} link"
     if model.is_time:
         link = "proportional hazards" if model.baseline else "an accelerated failure time"
         link += " (apart from its strata and time-varying terms)" * bool(model.baseline and model.baseline.modifiers)
-    smooth = {prior.parameter for prior in model.priors if prior.kind == "smooth" and not prior.key}
+    smooth = {prior.parameter for prior in model.priors if prior.is_penalty and prior.kind != "bend_sd"} | {"gap[k]"}
     stated = [prior for prior in model.priors if prior.parameter not in smooth]
     priors = [
         f"{row['prior'].replace(', above', ' truncated below at')} for {row['parameter']}"
@@ -39,6 +41,11 @@ def _model(own: ModelResults, derived: str, competing: str | None) -> list[str]:
         + f" The event was {model.outcome} = {model.event}." * (model.event is not None),
         "The log baseline hazard was a natural cubic spline in log time, with normal priors that penalised its "
         "roughness." * bool(model.baseline),
+        "Each s() was a natural cubic spline with a penalty on its curvature, whose weight was estimated."
+        * bool(model.smooths),
+        "The logs of the gaps between thresholds had wide normal priors, centred on those of the observed shares."
+        * any(prior.kind == "gap" and not prior.key for prior in model.priors),
+        f"A logistic regression gave the probability of a {model.family.zero_part}." * bool(model.family.zero_part),
         f"The competing event ({competing}) had a cause-specific hazard with the same terms." * bool(competing),
         "A row that was known only within bounds contributed the probability between them."
         * bool(model.response.may_be_blank),
@@ -101,10 +108,12 @@ def methods(results: Results) -> str:
         f"and {counted(state.divergent, 'transition') if state.divergent else 'no transitions'} diverged.",
         "Estimates are posterior means, or medians for ratios and very skewed differences, "
         "with 95% equal-tailed credible intervals.",
+        "The average study's effect, the heterogeneity and a new study's effect are given as medians."
+        * bool(own.synthesis),
         _averaging(own, results.units),
         *_checks(results),
     ]
-    if len(comparison.ranking) > 1:
+    if len(comparison.ranking) > len(comparison.rankings):
         sentences += [
             f"The {len(comparison.ranking)} candidates were compared by {validation}.",
             best_model(results),

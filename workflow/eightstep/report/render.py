@@ -9,7 +9,7 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from eightstep.report import answers, sentences, tables, verdicts
+from eightstep.report import answers, sentences, synthesis, tables, verdicts
 from eightstep.report.exhibits import Exhibits
 from eightstep.report.explorer import explorer_data
 from eightstep.report.methods import methods
@@ -57,6 +57,7 @@ def render_report(results: Results) -> str:
         answers=answers.answers(results),
         overwritten=sentences.definitions(results.primary, results.written.data.derive, only_overwritten=True),
         scope_of=lambda own: sentences.scope(own, results.units),
+        synthesis=synthesis.sentences(results.primary, results.units) if results.primary.synthesis else [],
         verdicts=verdicts,
         tables=tables,
         methods=methods(results),

@@ -6,9 +6,11 @@ import pandas as pd
 
 from eightstep.answers.effects import Effect
 from eightstep.answers.horizon import Horizon
+from eightstep.answers.synthesis import Synthesis
 from eightstep.arrays import Array
 from eightstep.checks.binary import Classification
 from eightstep.checks.findings import Finding
+from eightstep.checks.outcome_levels import LevelFit
 from eightstep.config import Config
 from eightstep.data.lineage import Lineage
 from eightstep.data.rows import Selection
@@ -58,6 +60,8 @@ class ModelResults:
     classification: Classification | None
     findings: list[Finding]
     horizon: Horizon | None
+    levels: LevelFit | None
+    synthesis: Synthesis | None
 
     @property
     def failed(self) -> bool:
@@ -81,6 +85,7 @@ class Results:
     columns: pd.DataFrame
     counts: pd.DataFrame
     people: int | None
+    frequency: tuple[str, int, int] | None
     findings: list[Finding]
     models: dict[str, ModelResults]
     comparison: Comparison

@@ -28,6 +28,10 @@ def percent(mean: Mean) -> tuple[str, str]:
     return centre, f"{low} to {high}"
 
 
+def both_percents(difference: Effect) -> list[str]:
+    return [percent(mean)[0] for mean in difference.means]
+
+
 def why_no_ratio(model: Model) -> str:
     if model.baseline:
         return "The model lets this hazard ratio change with time, so no single one is given; step 6 draws it."
@@ -55,7 +59,7 @@ def scope(own: ModelResults, units: Units) -> list[str]:
             "throughout, and each compared value from the start, so they may be far from the risks that were observed."
         )
     if model.groups:
-        labels = joined(group.label for group in model.groups)
+        labels = joined(model.group_labels)
         notes.append(
             f"Risks are averaged over the effects of {labels}; ratios of hazards or times are within one group."
         )
@@ -65,7 +69,7 @@ def scope(own: ModelResults, units: Units) -> list[str]:
 
 def both_risks(difference: Effect, own: ModelResults, units: Units) -> str:
     assert own.horizon and difference.time
-    question, (first, second) = difference.question, (percent(mean)[0] for mean in difference.means)
+    question, (first, second) = difference.question, both_percents(difference)
     before, after = (
         ("without it", "with that change") if question.end is None else (f"for {value}" for value in question.values)
     )

@@ -1,60 +1,20 @@
 """Effects in words. They speak of association, never of cause."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
-from eightstep.answers.effects import Effect, scales_of
+from eightstep.answers.effects import Effect
+from eightstep.answers.estimands import scales_of
 from eightstep.answers.question import Question
 from eightstep.data.lineage import OVERWRITTEN
 from eightstep.model.model import Model
-from eightstep.report import risks
+from eightstep.report import levels, risks, zeros
+from eightstep.report.estimates import estimate, margin_sentences, phrase, unit_of
 from eightstep.report.results import ModelResults
 from eightstep.units import Units
 from eightstep.wording import counted, joined, probability, to_precision
 
 UNCERTAIN = 0.9
 """A direction is called uncertain below this probability."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """One line of a table of effects."""
-
-    model: ModelResults
-    label: str
-    condition: str
-    adjusts_for: str
-    scale: str
-    value: str
-    interval: str
-    p_increase: str
-    prior: str
-
-
-def _in_points(effect: Effect, model: Model) -> bool:
-    return effect.scale == "difference" and (model.family.counts_events or model.is_time)
-
-
-def _written(effect: Effect, model: Model, value: float) -> str:
-    factor = 100 if _in_points(effect, model) else 1
-    return to_precision(factor * value, factor * effect.error_of(value))
-
-
-def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
-    model, question = own.model, effect.question
-    groups = dict.fromkeys(f"{group.label} (groups)" for group in model.groups)
-    factor = 100 if _in_points(effect, model) else 1
-    return Estimate(
-        own,
-        f"{question.name}: " * question.is_contrast + units.question(replace(question, is_contrast=False)),
-        question.condition,
-        joined([*question.context.held, *groups], 6) or "nothing",
-        units.effect(model, effect.scale, effect.time) + " (percentage points)" * _in_points(effect, model),
-        _written(effect, model, effect.estimate),
-        " to ".join(_written(effect, model, end) for end in (effect.low, effect.high)),
-        probability(effect.p_increase),
-        " to ".join(to_precision(factor * end, factor * abs(end) / 100) for end in effect.prior_interval or ()),
-    )
 
 
 def _subject(question: Question, units: Units) -> str:
@@ -79,32 +39,10 @@ def _subject(question: Question, units: Units) -> str:
     return f"Where {own}, {subject}" if own else subject[0].upper() + subject[1:]
 
 
-def _quantity(model: Model, scale: str) -> str:
-    if not model.family.counts_events:
-        return f"{'mean' if model.has_mean else 'median'} {model.outcome}"
-    event = f"{model.outcome} = {model.event or 1}" if model.family.binary else f"{model.outcome} per trial"
-    return f"{'odds' if scale == 'odds_ratio' else 'probability'} of {event}"
-
-
-def _unit(effect: Effect, model: Model, units: Units) -> str:
-    return " percentage points" if _in_points(effect, model) else f" {units.of(model.outcome)}".rstrip()
-
-
-def _phrase(effect: Effect, own: ModelResults, units: Units) -> str:
-    model, found = own.model, estimate(effect, own, units)
-    quantity = risks.quantity(effect, model, units) if model.is_time else _quantity(model, effect.scale)
-    if not effect.is_difference:
-        return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
-    direction, interval = (
-        ("an increase", "95% interval") if effect.estimate >= 0 else ("a decrease", "95% interval of the change")
-    )
-    size = found.value.removeprefix("−") + _unit(effect, model, units)
-    article = "the " * (model.family.counts_events or model.is_time)
-    return f"{direction} of {size} in {article}{quantity} ({interval} {found.interval})"
-
-
 def _constant_effect(model: Model) -> str:
     """What a term without interactions keeps the same."""
+    if model.family.is_joint:
+        return "coefficients"
     leading = scales_of(model)[0].replace("_", " ")
     is_linear = leading != "difference" or not model.is_curved
     return leading if is_linear else f"difference on the {model.family.link.name or 'log'} scale"
@@ -155,20 +93,24 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
     sign = "an increase" if lead.p_increase >= 0.5 else "a decrease"
     likelier = max(lead.p_increase, 1 - lead.p_increase)
     doubt = "The direction is uncertain: the" if likelier < UNCERTAIN else "The"
-    spans = f", and the 95% interval includes {lead.no_effect:g}" * bool(
+    spans = f", and the 95% interval includes {'50%' if lead.scale == 'superiority' else f'{lead.no_effect:g}'}" * bool(
         likelier >= UNCERTAIN and lead.low < lead.no_effect < lead.high
     )
     sign += f" in the {'risk by then' if lead.time else 'hazard' if model.baseline else 'time'}" * model.is_time
-    details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}.", *_caveats(question, model)]
+    sign = f"a shift to {'higher' if lead.p_increase >= 0.5 else 'lower'} levels" if model.levels else sign
+    details = [f"{doubt} probability of {sign} is {probability(likelier)}{spans}."] * (not lead.level)
+    details += _caveats(question, model)
     if _is_unbounded(question, own):
         details.append(
             f"The data leave a term in {question.predictor} unbounded (step 2), so this may lean on the prior."
         )
     if model.is_time:
         return details + _over_time(effects, own, units)
+    if model.levels:
+        return details + levels.further(effects, own, units)
     difference = next(effect for effect in effects if effect.scale == "difference")
     if difference is not lead:
-        details.append(f"Averaged over the data, that is {_phrase(difference, own, units)}.")
+        details.append(f"Averaged over the data, that is {phrase(difference, own, units)}.")
     elif model.is_curved:
         scale = model.family.link.name or "log"
         details.append(f"The model works on the {scale} scale, so this difference is an average over the data.")
@@ -176,9 +118,9 @@ def further_sentences(effects: list[Effect], own: ModelResults, units: Units) ->
         slope = to_precision(difference.estimate / span, difference.error_of(difference.estimate) / abs(span))
         per = units.of(question.predictor) or "unit"
         details.append(
-            f"Between these two values, that is {slope}{_unit(difference, model, units)} per {per} on average."
+            f"Between these two values, that is {slope}{unit_of(difference, model, units)} per {per} on average."
         )
-    return details + _margin(difference, model, units)
+    return details + margin_sentences(difference, model, units) + zeros.parts(effects, own, units)
 
 
 def _over_time(effects: list[Effect], own: ModelResults, units: Units) -> list[str]:
@@ -189,29 +131,20 @@ def _over_time(effects: list[Effect], own: ModelResults, units: Units) -> list[s
         found.append(
             f"{risks.both_risks(difference, own, units)}: a difference of {change.value} percentage points "
             f"({change.interval}), and a risk ratio of {multiple.value} ({multiple.interval}). "
-            f"That comes with {_phrase(area, own, units)}.{risks.beyond_follow_up(own, difference)}"
+            f"That comes with {phrase(area, own, units)}.{risks.beyond_follow_up(own, difference)}"
         )
         if effects[0].time not in (None, time):
             found.append(f"The probability of an increase in the risk by then is {change.p_increase}.")
-        found += _margin(difference, model, units)
+        found += margin_sentences(difference, model, units)
     return found
 
 
-def _margin(difference: Effect, model: Model, units: Units) -> list[str]:
-    question, by = difference.question, f" in risk by {units.time(model, difference.time)}" if difference.time else ""
-    factor, limits = 100 if _in_points(difference, model) else 1, {"above": question.above, "below": question.below}
-    if margins := [
-        f"{side} {factor * value:g}".replace("-", "−") for side, value in limits.items() if value is not None
-    ]:
-        margin = joined(margins) + _unit(difference, model, units)
-        return [f"The probability that the difference{by} is {margin} is {probability(difference.p_margin)}."]
-    return []
-
-
-def lead_sentence(effect: Effect, own: ModelResults, units: Units) -> str:
+def lead_sentence(effects: list[Effect], own: ModelResults, units: Units) -> str:
+    if (effect := effects[0]).level:
+        return f"{_subject(effect.question, units)} is associated with {levels.changes(effects, own, units)}."
     changing = own.horizon.changing if own.horizon and effect.time else []
     held = f", had {joined(changing)} never changed" * bool(changing)
-    return f"{_subject(effect.question, units)} is associated with {_phrase(effect, own, units)}{held}."
+    return f"{_subject(effect.question, units)} is associated with {phrase(effect, own, units)}{held}."
 
 
 def definitions(own: ModelResults, derive: Mapping[str, str], only_overwritten: bool = False) -> str:
@@ -229,7 +162,9 @@ def scope(own: ModelResults, units: Units) -> str:
     if not own.effects:
         return " ".join(notes)
     notes.append("These are associations, and need not be causes.")
-    if any(effect.scale != "difference" or effect.is_skewed for effect in own.effects):
+    if model.thresholds:
+        notes.append(f"The levels of {model.outcome} rise from {model.levels[0]} to {model.levels[-1]}.")
+    if any(not effect.is_difference or effect.is_skewed for effect in own.effects):
         notes.append("Ratios, and any difference too skewed for a mean, are posterior medians.")
     if model.is_time:
         return " ".join(notes + risks.scope(own, units))
@@ -237,13 +172,13 @@ def scope(own: ModelResults, units: Units) -> str:
         notes.append(f"Averages are over the trials that {model.trials} counts, not over rows.")
     if own.effects[0].over_observed_groups:
         notes.append(
-            f"Answers are averaged over the observed groups of {joined(group.label for group in model.groups)}, "
+            f"Answers are averaged over the observed groups of {joined(model.group_labels)}, "
             "each counting once: they are too few to give the mean of all possible groups."
         )
     elif model.groups:
-        unit = model.groups[-1].label
+        unit, ratios = model.groups[-1].label, f"Differences and {'risk ' * model.family.counts_events}ratios"
         notes.append(
-            f"Differences and {'risk ' * model.family.counts_events}ratios are for the "
+            f"{'Probabilities and their differences' if model.levels else ratios} are for the "
             f"population, in which each {unit} counts once, not for a typical {unit}."
         )
     if any(effect.scale == "odds_ratio" for effect in own.effects):

@@ -4,11 +4,13 @@ import math
 
 import pandas as pd
 
+from eightstep.answers.synthesis import AVERAGE, HETEROGENEITY, NEW_STUDY
 from eightstep.data.rows import Selection
+from eightstep.report.estimates import estimate
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.risks import percent
-from eightstep.report.sentences import estimate
-from eightstep.validation.comparison import CRITERIA
+from eightstep.report.synthesis import written
+from eightstep.validation.comparison import CRITERIA, KINDS
 from eightstep.wording import error_within, probability, significant, to_precision
 
 
@@ -87,8 +89,23 @@ def parameters(own: ModelResults, results: Results) -> pd.DataFrame:
 
 
 def effects(own: ModelResults, results: Results) -> pd.DataFrame:
-    found = [estimate(effect, own, results.units) for effect in own.effects]
-    rows = [(row.label, row.scale, row.value, row.interval, row.p_increase, row.prior) for row in found]
+    # Ratios of each level's probability are only in effects.csv, and what is about no one level comes first.
+    shown = sorted(
+        (e for e in own.effects if not (e.level and e.scale == "ratio")),
+        key=lambda e: bool(e.level and own.model.levels),
+    )
+    found = [estimate(effect, own, results.units) for effect in shown]
+    rows = [
+        (
+            row.label + f": {row.level}" * bool(row.level and own.model.levels),
+            row.scale,
+            row.value,
+            row.interval,
+            row.p_increase,
+            row.prior,
+        )
+        for row in found
+    ]
     return pd.DataFrame(
         rows, columns=["comparison", "scale", "estimate", "95% interval", "P(increase)", "95% prior interval"]
     )
@@ -101,9 +118,37 @@ def risks(own: ModelResults, results: Results) -> pd.DataFrame:
         if e.time
         for value, mean in zip(e.question.values, e.means, strict=False)
     ]
-    table = pd.DataFrame(rows, columns=["predictor", "value", "where", "by", "risk", "95% interval"])
+    return _distinct(pd.DataFrame(rows, columns=["predictor", "value", "where", "by", "risk", "95% interval"]))
+
+
+def levels(own: ModelResults) -> pd.DataFrame:
+    rows = [
+        (e.question.predictor, value, e.question.condition, e.level, *percent(mean))
+        for e in own.effects
+        if e.level
+        for value, mean in zip(e.question.values, e.means, strict=False)
+    ]
+    table = pd.DataFrame(rows, columns=["predictor", "value", "where", "level", "probability", "95% interval"])
+    return _distinct(
+        table.sort_values(["predictor", "where", "value"], key=lambda own: pd.Series(pd.factorize(own)[0]))
+    )
+
+
+def _distinct(table: pd.DataFrame) -> pd.DataFrame:
     table = table.drop_duplicates(list(table.columns[:4]))
     return table.loc[:, (table != "").any()]
+
+
+def syntheses(results: Results) -> pd.DataFrame:
+    """Each candidate's, if there are several."""
+    rows = []
+    found = {name: own.synthesis for name, own in results.models.items() if own.synthesis}
+    for name, own in found.items() if len(found) > 1 else ():
+        for at, table in own.leading.items():
+            sd = written(table, HETEROGENEITY)[0] if own.varies else "–"
+            new = written(table, NEW_STUDY, own.shown_through)[1] if own.varies else "–"
+            rows.append((f"{name}, {at}" if at else name, *written(table, AVERAGE, own.shown_through), sd, new))
+    return pd.DataFrame(rows, columns=["model", "average study", "95% interval", "sd", "new study"])
 
 
 def criteria(results: Results) -> dict[str, pd.DataFrame]:
@@ -114,6 +159,8 @@ def criteria(results: Results) -> dict[str, pd.DataFrame]:
             continue
         table = comparison.table[comparison.table["criterion"] == criterion]
         shown = table[["model"]].copy()
+        if table["kind"].nunique() > 1:
+            shown["ranked among"] = table["kind"].map(KINDS)
         for column in ("elpd_diff", "se_diff", "elpd", "se_elpd", "p", "se_p", "ic", "se_ic"):
             shown[column] = table[column].map(lambda value: _fixed(value, 1))
         shown["P(worse)"] = table["p_worse"].map(lambda value: "–" if math.isnan(value) else probability(value))

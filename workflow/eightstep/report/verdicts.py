@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from eightstep.checks.findings import Finding
 from eightstep.model.survival import Survival
 from eightstep.report.results import ModelResults, Results
+from eightstep.validation.comparison import KINDS
 from eightstep.wording import counted, joined, probability, significant
 
 
@@ -51,6 +54,10 @@ def rows_used(results: Results) -> str:
     whose = " by the primary model" * bool(results.refitted)
     people = f" They are of {counted(results.people, 'person')}." if results.people else ""
     people += _events(results)
+    if results.frequency:
+        name, count, empty = results.frequency
+        people += f" Here and below, each of the file's {count:,} rows counts as many times as its {name} says"
+        people += f", which is 0 for {empty:,}." if empty else "."
     if not losses:
         return f"All {selection.used:,} rows were used{whose}.{people}"
     return f"{selection.used:,} of {selection.in_file:,} rows were used{whose}: {joined(losses)}.{people}"
@@ -113,7 +120,13 @@ def new_row(results: Results, only: ModelResults | None = None) -> str:
 
 def prediction_quality(results: Results) -> list[str]:
     own = results.primary
-    if own.failed or own.half_width is None:
+    if own.levels:
+        return [
+            f"For {new_row(results, own)}, the model typically gives the true level a probability of "
+            f"{probability(own.levels.given_to_observed)}, against {probability(own.levels.without_predictors)} "
+            "without predictors (geometric means, leaving out each row)."
+        ]
+    if own.failed or own.half_width is None or own.synthesis:
         return []
     is_own = own.accuracy is not None and not results.config.compare.group
     accuracy = own.accuracy if is_own else results.comparison.accuracy.get(own.name)
@@ -150,9 +163,19 @@ def prediction_quality(results: Results) -> list[str]:
 
 
 def best_model(results: Results) -> str:
-    ranking, standings = results.comparison.ranking.set_index("model"), results.comparison.standings
-    if len(ranking) < 2:
+    rankings = results.comparison.rankings
+    if len(rankings) > 1:
+        kinds = joined(f"{KINDS[kind]} ({joined(own['model'])})" for kind, own in rankings.items())
+        apart = f"The models treat the outcome as {kinds}. Scores of different kinds cannot be compared."
+        return " ".join([apart, *(_best_of(results, own) for own in rankings.values() if len(own) > 1)])
+    if len(results.comparison.ranking) < 2:
         return "" if len(results.models) == 1 else "Fewer than two models could be ranked."
+    return _best_of(results, results.comparison.ranking)
+
+
+def _best_of(results: Results, ranked: pd.DataFrame) -> str:
+    ranking = ranked.set_index("model")
+    standings = {name: results.comparison.standings[name] for name in ranking.index}
     level, unclear, worse = (
         [name for name in standings if standings[name] == standing] for standing in ("level", "unclear", "worse")
     )
@@ -162,12 +185,13 @@ def best_model(results: Results) -> str:
         return joined((f"{name} (by {gap:,.1f} ± {error:,.1f} elpd)" for name, gap, error in sizes), 4)
 
     target = predicted_unit(results)
+    among = f"Among the {KINDS[ranked['kind'].iloc[0]]} ones, the" if len(results.comparison.rankings) > 1 else "The"
     if level[1:]:
-        lead = f"The models {joined(level)} predict {target} about equally well."
+        lead = f"{among} models {joined(level)} predict {target} about equally well."
     elif unclear:
-        lead = f"The model {level[0]} scores highest for {target}, but no model is clearly best."
+        lead = f"{among} model {level[0]} scores highest for {target}, but no model is clearly best."
     else:
-        lead = f"The model {level[0]} predicts {target} best."
+        lead = f"{among} model {level[0]} predicts {target} best."
     noisy = f" Behind, but too noisily to rank: {gaps(unclear)}." * bool(unclear)
     return lead + noisy + f" Clearly worse: {gaps(worse)}." * bool(worse)
 

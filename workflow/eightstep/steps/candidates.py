@@ -79,7 +79,8 @@ class Prepared:
         if model.family.is_simulated:
             return Size(rows, len(model.columns), rows, 2 * rows, 0, sampler.chains, sampler.draws)
         columns = sum(len(term.priors) for term in model.coefficients)
-        columns = (columns + (len(model.baseline.priors) if model.baseline else 0)) * len(model.causes)
+        columns += sum(len(term.priors) for term in (model.baseline, model.thresholds) if term)
+        columns = (columns + sum(term.count for term in model.smooths)) * len(model.causes)
         effects = len(model.causes) * sum(len(group.levels) * group.size for group in model.groups)
         sampled = min(rows, columns + effects) if compression.applies(model) and len(model.groups) < 2 else rows
         return Size(
@@ -97,6 +98,7 @@ class Needs:
     lineage: Lineage
     frame: pd.DataFrame
     program: tuple[str, Signature] | None
+    outcome_order: tuple[str, ...]
 
     @classmethod
     def of(
@@ -109,8 +111,13 @@ class Needs:
                 program = read_user_program(resolve(base, candidate.stan))
                 columns += program_columns(program[1], table.names)
         contrasted = [name for contrast in config.contrasts.values() for name in (contrast.of, *contrast.at)]
-        asked = [name for name in (*(config.focus or []), *contrasted) if name in table.names or is_date_call(name)]
-        return cls(candidate, list(dict.fromkeys(columns)), *Lineage.of(table, columns + asked), program)
+        asked = [
+            name
+            for name in (*(config.focus or []), *contrasted, *config.study.public)
+            if name in table.names or is_date_call(name)
+        ]
+        lineage, frame = Lineage.of(table, columns + asked)
+        return cls(candidate, list(dict.fromkeys(columns)), lineage, frame, program, table.order_of(outcome))
 
     @property
     def rows(self) -> Array:
@@ -119,7 +126,16 @@ class Needs:
     def prepared(self, config: Config, mask: Mask, kept: Array) -> Prepared:
         frame, data = only_rows(self.frame, kept), config.data
         measured = frozenset(data.units).intersection(self.lineage.steps)
-        blueprint = Blueprint(self.lineage, mask, frozenset(data.levels), measured, config.study.id, bool(config.times))
+        blueprint = Blueprint(
+            self.lineage,
+            mask,
+            frozenset(data.levels),
+            measured,
+            config.study.id,
+            bool(config.times),
+            self.outcome_order,
+            frozenset(config.study.public),
+        )
         if self.program:
             program = build_user_program(self.candidate, *self.program, self.columns[0], frame, blueprint)
             return Prepared(self.candidate, program, blueprint, list(frame), kept, Asked([], [], {}))

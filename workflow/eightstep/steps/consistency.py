@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from eightstep.config import Config, Priors
+from eightstep.config import Candidate, Config, Priors
 from eightstep.data.grid import unknown_column
 from eightstep.errors import UserError, listing, located, suggestion
 from eightstep.limits import MAX_DRAWS, MAX_STORED_VALUES
@@ -27,15 +27,18 @@ def common_outcome(formulas: Mapping[str, Formula]) -> str:
     return next(iter(outcomes))
 
 
-def check_comparable(config: Config, models: Mapping[str, Prepared], frame: pd.DataFrame) -> None:
-    kinds = {prepared.model.discrete: name for name, prepared in models.items()}
-    if len(kinds) > 1:
+def common_frequency(candidates: Mapping[str, Candidate]) -> str | None:
+    columns = {own.frequency: name for name, own in candidates.items()}
+    if len(columns) > 1:
+        first, second, *_ = columns.values()
         raise UserError(
-            f"models: '{kinds[False]}' gives the outcome a density and '{kinds[True]}' a probability mass. "
-            "A density changes "
-            "with the outcome's units and a mass does not, so their scores cannot be compared. "
-            "Use one config for each kind."
+            f"models: '{first}' and '{second}' differ in `frequency`, so they are of different cases. "
+            "Give every candidate the same."
         )
+    return next(iter(columns))
+
+
+def check_comparable(config: Config, frame: pd.DataFrame) -> None:
     if config.compare.group and frame[config.compare.group].nunique() < 2:
         raise UserError(f"compare.group: '{config.compare.group}' has only one group, so none can be held out")
 
@@ -94,6 +97,8 @@ def check_study(config: Config, models: Mapping[str, Prepared]) -> None:
             "times: no model is of a time to an event. Write the outcome as Surv(time, event), or remove the key."
         )
     used = {name for own in models.values() for name in own.blueprint.lineage.ancestors(*own.model.predictors)}
+    if config.study.id in config.study.public:
+        raise UserError(f"study.public: '{config.study.id}' is study.id, and people's labels are never shown")
     if config.study.arm and config.study.arm not in used:
         raise UserError(f"study.arm: '{config.study.arm}' is not a predictor of any formula. Add it to one.")
 

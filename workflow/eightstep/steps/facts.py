@@ -43,6 +43,7 @@ class Overview:
     """For a column that only divides other groups, all that name its own."""
     arm: str | None
     """The column by which a censored outcome's curves are split."""
+    groups: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Reading:
     findings: list[Finding]
     people: int | None
     """In the primary model's rows, where study.id tells."""
+    frequency: tuple[str, int, int] | None
+    """Its column, the file's own number of rows, and how many of those have no cases."""
 
 
 @dataclass(frozen=True)

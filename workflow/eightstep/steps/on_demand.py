@@ -46,7 +46,7 @@ def write_sensitivity(job: Job) -> None:
             effects_table(v.effects).assign(model=name, analysis=v.label, rows=v.rows) for v in variants if v.effects
         ]
         for number, first in enumerate(leading(variants[0].effects)):
-            label, scale = units.question(first.question), units.effect(model, first.scale, first.time)
+            label, scale = units.question(first.question), units.effect(model, first.scale, first.time, first.level)
             found = [(v, effect) for v in variants for effect in v.effects if effect.key == first.key]
             for variant, effect in found:
                 mean, low, high = (

@@ -53,6 +53,8 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
         check and check.classification,
         findings,
         job.asked.horizon,
+        check and check.levels,
+        posterior.synthesis,
     )
 
 
@@ -80,6 +82,7 @@ def write_report(job: Job) -> list[str]:
         description.columns.loc[:, (description.columns != "").any()],
         description.counts,
         reading.people,
+        reading.frequency,
         description.findings,
         _candidates(job, comparison),
         comparison,

@@ -11,6 +11,7 @@ from eightstep.checks.censoring import check_censoring, check_lost_events, refus
 from eightstep.checks.values import screen_table
 from eightstep.config import Config
 from eightstep.data.formats import read_grid
+from eightstep.data.frequencies import written_out
 from eightstep.data.grid import unknown_column
 from eightstep.data.rows import describe_selection, lost_to_blanks, missing_counts, usable_rows
 from eightstep.data.syntax import is_date_call, parse
@@ -58,7 +59,11 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
     checksum, grid = file_digest(path), read_grid(path, config.data.sheet, config.data.encoding)
     whole = Table(grid, config.data, roles.labels_only)
     _check_named_columns(config, whole, roles)
-    table = whole.filtered()
+    table = as_given = whole.filtered()
+    if roles.frequency:
+        with located("frequency"):
+            whole = written_out(whole, roles.frequency)
+        table = whole.filtered()
     config = with_people_held_out(config, table, roles.is_survival)
 
     if roles.censoring:
@@ -77,12 +82,12 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
     categories = roles.labels_only | (roles.plain - slopes)
     if roles.person and not roles.is_survival and (roles.person,) not in roles.groupings:
         categories -= {roles.person} - roles.factors - roles.plain  # Holding people out does not model them.
-    findings = screen_table(table, columns, outcome, slopes, sorted(categories), roles.person)
+    findings = screen_table(as_given, columns, outcome, slopes, sorted(categories), roles.person)
     findings += [] if roles.censoring else check_censoring(table, outcome)
-    people = People.of(whole, table, groups, slopes)
+    people = People.of(whole, table, groups, slopes, roles.public)
     mask = learn_mask(config, whole, table, people, roles, rows.drop(columns=outcome))
     models = prepare_candidates(config, needs, mask, shared)
-    check_comparable(config, models, rows[shared])
+    check_comparable(config, rows[shared])
     check_draws(models)
     check_priors(config, models, rows)
     check_study(config, models)
@@ -105,18 +110,28 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
     reading = Reading(
         shown.data.model_copy(update={"path": ""}),
         missing_counts(rows.drop(columns=bounds)),
-        describe_selection(own_frame, primary.kept, len(grid.cells), unjudged, mask.columns),
+        describe_selection(own_frame, primary.kept, len(whole.grid.cells), unjudged, mask.columns),
         {name: int(own.kept.sum()) for name, own in models.items()},
         int(shared.sum()),
         [*findings, check_unused(config, models, list(rows))],
         rows.loc[primary.kept, roles.person].nunique() if roles.person else None,
+        (roles.frequency, len(grid.cells), int((as_given.column(roles.frequency) == 0).sum()))
+        if roles.frequency
+        else None,
     )
     for finding in (finding for finding in reading.findings if finding.status != "pass"):
         say(f"Warning: {finding.private_message} {finding.advice}")
     arm = choose_arm(config, primary, rows, mask)
     facts = {
         "overview": Overview(
-            columns, primary.asked.focus, primary.model.response, primary.model.discrete, mask, roles.nested, arm
+            columns,
+            primary.asked.focus,
+            primary.model.response,
+            primary.model.discrete,
+            mask,
+            roles.nested,
+            arm,
+            roles.hidden_or_grouping(mask),
         ),
         # With the other candidates' columns too, which may have gaps there.
         "primary_rows": Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
@@ -172,8 +187,12 @@ def _check_named_columns(config: Config, table: Table, roles: Roles) -> None:
         "data.units": config.data.units,
         "compare.group": [*filter(None, [config.compare.group])],
         "study.id": [*filter(None, [config.study.id])],
+        "study.public": config.study.public,
+        "frequency": [*filter(None, [roles.frequency])],
         "study.arm": [*filter(None, [config.study.arm])],
     }
+    if roles.frequency == roles.outcome:
+        raise UserError(f"frequency: '{roles.outcome}' is the outcome, and cannot count the cases too")
     made = [*roles.censoring.derived, COMPETING] if roles.censoring else []
     for name in set(made).intersection(table.grid.cells):
         raise UserError(f"the table's column '{name}' has a name that the outcome needs. Rename it.")

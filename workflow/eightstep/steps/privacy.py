@@ -39,10 +39,14 @@ class People:
     """The columns whose labels are people's."""
 
     @classmethod
-    def of(cls, whole: Table, table: Table, groups: Collection[str], slopes: Collection[str]) -> People:
-        finest = max(groups, key=lambda name: table.column(name).nunique(), default=None)
+    def of(
+        cls, whole: Table, table: Table, groups: Collection[str], slopes: Collection[str], public: Collection[str]
+    ) -> People:
+        finest = max(
+            (name for name in groups if name not in public), key=lambda name: table.column(name).nunique(), default=None
+        )
         names = [finest] if finest and table.column(finest).nunique() >= FEWEST_HOLDERS else []
-        names += [name for name in person_columns(table) if name not in slopes]
+        names += [name for name in person_columns(table) if name not in slopes and name not in public]
         # A balanced experiment lays its few treatments out as a study does its ids.
         labelled = [
             found.name
@@ -82,16 +86,19 @@ def learn_mask(
             holders = pd.Series([False])
             with suppress(UserError):  # What cannot be counted stays hidden.
                 holders = condition(Node("infix", "==", (subject, value)), replace(own.scope(derived), active=False))
-            if people.are_few(holders):
+            if people.are_few(holders) and not set(subject.columns) <= set(roles.public):
                 rare |= {(subject, value), (with_dates_as_columns(subject), value)}
     named = [name for name in table.names if name in mentioned and _is_identifier(table, name)]
     named += [str(name) for name, values in predictors.items() if people.are_named_by(values)]
     picked = {subject.value for subject, _ in rare if subject.kind == "name"}.difference(roles.slopes(table))
     named += [str(name) for name, values in predictors.items() if name in picked and _are_serial_numbers(values)]
+    public = _with_copies(table, set(roles.public)) - {roles.person}
     treatments = [
         name for name in roles.nested if name in roles.plain | roles.factors and people.share(predictors[name])
     ]
-    columns = _with_copies(table, {*set(roles.groups).difference(treatments), *named, *people.labelled})
+    columns = (
+        _with_copies(table, {*set(roles.groups).difference(treatments), *named, *people.labelled} - public) - public
+    )
     return Mask(frozenset(columns), frozenset(rare), _stand_ins(table, predictors, columns, rare))
 
 
@@ -104,8 +111,8 @@ def _expressions(config: Config, whole: Table, table: Table) -> Iterator[tuple[N
     for candidate in config.models.values():
         if candidate.formula:
             yield parse(candidate.formula), table, None
-        if candidate.spread:
-            yield spread_syntax(candidate.spread), table, None
+        for source in candidate.further_terms.values():
+            yield spread_syntax(source), table, None
 
 
 def _is_identifier(table: Table, name: str) -> bool:
@@ -176,7 +183,7 @@ def shown_config(config: Config, mask: Mask, whole: Table, people: People, model
     shown = config.model_dump(exclude_unset=True, by_alias=True)
     data = shown["data"]
     for section, keys in [(data, ["where"]), (data.get("derive", {}), config.data.derive)] + [
-        (model, ["formula", "spread", "competing"]) for model in shown["models"].values()
+        (model, ["formula", "spread", "zeros", "unequal_odds", "competing"]) for model in shown["models"].values()
     ]:
         section |= {key: expression(section[key]) for key in keys if key in section}
     for section in (shown, *shown["models"].values()):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from eightstep.config import Candidate, Config
 from eightstep.data.columns import read_column
+from eightstep.data.mask import Mask
 from eightstep.data.syntax import AS_LEVELS, COMPARISONS, Node
 from eightstep.data.table import Table
 from eightstep.errors import located
 from eightstep.model.censoring import Censoring
-from eightstep.model.formula import parse_formula
-from eightstep.steps.consistency import common_outcome
+from eightstep.model.formula import parse_formula, parse_zeros
+from eightstep.steps.consistency import common_frequency, common_outcome
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,23 @@ class Roles:
     """Taken by some fixed term as they are read, and not only compared."""
     censoring: Censoring | None
     person: str | None
+    public: list[str]
+    frequency: str | None
 
     @classmethod
     def of(cls, config: Config, candidates: Mapping[str, Candidate]) -> Roles:
-        formulas = {}
+        formulas, zeros = {}, []
         for name, candidate in candidates.items():
             with located(f"models.{name}"):
                 if candidate.formula:
                     formulas[name] = parse_formula(candidate.formula)
-        groups = [group.factors for formula in formulas.values() for group in formula.groups]
+                with located("zeros"):
+                    zeros += [parse_zeros(candidate.zeros, formulas[name])] if candidate.zeros else []
+        parts = [*formulas.values(), *zeros]
+        groups = [group.factors for formula in parts for group in formula.groups]
         groups += [(config.compare.group,)] if config.compare.group else []
-        calls = [node for formula in formulas.values() for node in formula.right.walk() if node.is_call(*AS_LEVELS)]
-        factors = [factor for formula in formulas.values() for term in formula.fixed.terms for factor in term]
+        calls = [node for formula in parts for node in formula.right.walk() if node.is_call(*AS_LEVELS)]
+        factors = [factor for formula in parts for term in formula.fixed.terms for factor in term]
         return cls(
             common_outcome(formulas),
             list(dict.fromkeys(groups)),
@@ -43,6 +49,8 @@ class Roles:
             {name for factor in factors for name in _taken_as_read(factor)},
             next((formula.censoring for formula in formulas.values()), None),
             config.study.id,
+            config.study.public,
+            common_frequency(candidates),
         )
 
     @property
@@ -63,7 +71,11 @@ class Roles:
     @property
     def labels_only(self) -> set[str]:
         """Their cells are labels even where they look like numbers."""
-        return self.factors.union(self.groups)
+        return self.factors.union(self.groups, self.public)
+
+    def hidden_or_grouping(self, mask: Mask) -> frozenset[str]:
+        """The columns that step 1 describes as groups."""
+        return mask.columns.union(set(self.public).intersection(self.groups))
 
     def slopes(self, table: Table) -> set[str]:
         return {name for name in self.plain if table.column(name).dtype.kind == "f"}

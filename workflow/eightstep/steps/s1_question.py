@@ -8,6 +8,7 @@ import pandas as pd
 from eightstep.checks.data import check_dropped_rows, check_shared_rows
 from eightstep.checks.findings import Finding
 from eightstep.data.categories import is_category
+from eightstep.model.levels import Levels
 from eightstep.model.rows import Rows
 from eightstep.runtime.files import write_csv
 from eightstep.steps.arms import as_strata
@@ -30,16 +31,20 @@ def describe_data(job: Job) -> Description:
     frame, data, response = overview.mask.frame(job.read("primary_rows")), reading.settings, overview.response
     for name in dict.fromkeys(overview.named + overview.focus):
         values = frame[name].dropna()
-        if name in overview.mask.columns:
+        if name in overview.groups and not (name == response.outcome and response.levels):
             factors = list(overview.nested.get(name, [name]))
             sizes, outer = frame.groupby(factors, observed=True).size(), [own for own in factors if own != name]
             fewest = f"{sizes.min():,} to " * bool(sizes.min() < sizes.max())
             kind = "groups" + f" within {joined(outer)}" * bool(outer)
             summary = f"{counted(len(sizes), 'group')} of {fewest}{counted(sizes.max(), 'row')}"
+        elif name == response.outcome and isinstance(response, Levels):
+            kind, summary = _levels(response, frame)
         elif is_category(values):
             counts = values.value_counts(sort=False)
             kind = (
                 f"yes/no; the event is {response.event}"
+                if name == response.outcome and response.event
+                else "number"
                 if name == response.outcome
                 else "status"
                 if name in response.columns
@@ -65,6 +70,15 @@ def describe_data(job: Job) -> Description:
     losses += check_shared_rows(reading.own_rows, reading.shared_rows)
     counts = _counts(overview, job.read("primary_rows")) if response.is_censored else pd.DataFrame()
     return Description(columns, [*reading.findings, *losses], counts)
+
+
+def _levels(response: Levels, frame: pd.DataFrame) -> tuple[str, str]:
+    levels, y = response.levels, response.rows(frame).y
+    counts = [f"{level} ({np.sum(y == value):,})" for level, value in zip(levels, response.values, strict=True)]
+    kind = (
+        "ordered levels, from the lowest" if response.is_ordered else f"unordered levels; the reference is {levels[0]}"
+    )
+    return kind, joined(counts) if len(levels) <= 12 else f"{len(levels):,} levels: {counts[0]}, …, {counts[-1]}"
 
 
 def _counts(overview: Overview, frame: pd.DataFrame) -> pd.DataFrame:

@@ -56,7 +56,8 @@ def simulate_prior(job: Job) -> PriorCheck:
         elif prior and predictor:
             x, grid = grid_rows(Scenarios(model, job.variables, job.blueprint), predictor, {})
             if grid is not None:
-                curves[label] = model.predictive(grid, prior.draws.thinned(CURVES)).response()
+                own = model.predictive(grid, prior.draws.thinned(CURVES))
+                curves[label] = own.response() if model.response.is_amount else next(own.probabilities())
     written = {
         label: {prior.parameter: str(prior.distribution) for prior in model.priors}
         for label, model in models.items()

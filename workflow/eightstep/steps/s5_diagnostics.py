@@ -11,7 +11,7 @@ from eightstep.checks.findings import Finding
 from eightstep.checks.sampling import check_sampling
 from eightstep.engine.convergence import Convergence
 from eightstep.engine.nuts import Settings
-from eightstep.model.regression import CENTRED_INTERCEPT
+from eightstep.model.terms.fixed import CENTRED_INTERCEPT
 from eightstep.steps.job import Job
 
 MOST_EXPLORED = 30

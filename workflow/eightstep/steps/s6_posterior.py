@@ -9,6 +9,7 @@ from eightstep.answers.effects import Averager, Effect, effects_table, estimate_
 from eightstep.answers.groups import group_estimates
 from eightstep.answers.risks import Course, Standardiser, estimate_risks
 from eightstep.answers.scenarios import Scenarios
+from eightstep.answers.synthesis import Synthesis, synthesise
 from eightstep.arrays import Array
 from eightstep.checks.data import check_extrapolation, check_subgroups, check_times
 from eightstep.checks.findings import Finding
@@ -17,8 +18,8 @@ from eightstep.config import Candidate, Priors
 from eightstep.engine.fitting import Fit, fit_model
 from eightstep.model.building import rebuilt
 from eightstep.model.model import Model
-from eightstep.model.regression import CENTRED_INTERCEPT
 from eightstep.model.rows import Draws, Rows
+from eightstep.model.terms.fixed import CENTRED_INTERCEPT
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv
 from eightstep.runtime.progress import each
@@ -41,14 +42,17 @@ class Posterior:
     sensitivity: pd.DataFrame = field(default_factory=pd.DataFrame)
     findings: list[Finding] = field(default_factory=list)
     courses: list[Course] = field(default_factory=list)
+    synthesis: Synthesis | None = None
 
 
 def summarise_posterior(job: Job) -> Posterior:
     posterior = Posterior(job.fit.summary) if job.fit.failed else _examine(job)
     write_csv(job.file("summary.csv"), posterior.summary)
     write_csv(job.file("effects.csv"), effects_table(posterior.effects))
-    if job.model.is_time:
+    if job.model.is_time or job.model.family.is_joint:
         write_csv(job.file("means.csv"), means_table(posterior.effects))
+    if posterior.synthesis:
+        write_csv(job.file("synthesis.csv"), posterior.synthesis.table)
     if posterior.groups is not None:
         write_csv(job.file("groups.csv"), posterior.groups)
     return posterior
@@ -84,6 +88,7 @@ def _examine(job: Job) -> Posterior:
         sensitivity.table,
         findings,
         courses,
+        synthesise(scenarios, job.rows, fit.draws, fit.settings.chains),
     )
 
 

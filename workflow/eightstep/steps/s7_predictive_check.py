@@ -8,16 +8,19 @@ import pandas as pd
 from eightstep.answers.predictions import columns_of, predict
 from eightstep.arrays import INTERVAL, Array
 from eightstep.checks.binary import Classification, check_calibration, paired_auc
+from eightstep.checks.clustering import check_heterogeneity, check_zeros_by_group
 from eightstep.checks.dispersion import check_dispersion
 from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.hazards import check_hazards
 from eightstep.checks.matching import check_matched_sets
+from eightstep.checks.outcome_levels import LevelFit, check_level_counts, fit_of_levels
 from eightstep.checks.overlays import Overlays, check_overlays, overlay
 from eightstep.checks.patterns import check_patterns
 from eightstep.checks.replicates import Replicates, check_replicates, replicate
 from eightstep.checks.residuals import PERSON_TIME, Residuals, check_distribution, is_person_time
 from eightstep.checks.significance import FALSE_ALARM_RATE
+from eightstep.checks.unequal_odds import check_unequal_odds
 from eightstep.model.rows import evenly
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv
@@ -46,6 +49,7 @@ class PredictiveCheck:
     classification: Classification | None = None
     overlays: Overlays | None = None
     """For a censored outcome."""
+    levels: LevelFit | None = None
 
 
 def score_rows(job: Job) -> Scores | None:
@@ -65,6 +69,8 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     eta = model.values(rows.in_new_groups(), model.centre(job.fit.draws)).eta[:, 0] if model.terms else None
     if eta is not None and model.is_censored:
         return _check_censored(job, residuals, eta)
+    if eta is not None and model.levels:
+        return _check_levels(job, scores, residuals, eta)
     if eta is not None and is_person_time(model, rows.y):
         findings = check_patterns(model, job.frame, rows, residuals, eta, binary=True)
         return PredictiveCheck(residuals.z, eta - model.offset(rows), [PERSON_TIME, *findings])
@@ -84,6 +90,7 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
             [check_dispersion(model, job.frame, rows, job.fit.draws, residuals, distances)] if distances else []
         )
         findings += check_distribution(model, residuals, uniformity, dispersion, rows.y)
+    findings += check_heterogeneity(model, rows) + check_zeros_by_group(model, rows, job.fit.draws)
     some = without_lone_groups(rows)[evenly(len(rows), 200)]  # As for the left-out rows, whose coverage is quoted.
     new = model.predictive(some, job.fit.draws.thinned(2000)).simulate(rng)
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
@@ -98,6 +105,20 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         None if scores.unreliable else Accuracy.of(model, rows, scores.mean),
         classification,
     )
+
+
+def _check_levels(job: Job, scores: Scores, residuals: Residuals, eta: Array) -> PredictiveCheck:
+    model, rows, draws, rng = job.model, job.rows, job.fit.draws, generator(job.fit.settings.seed, "replicates")
+    levels, by_level = fit_of_levels(model, rows, draws, scores, rng)
+    findings = [check_level_counts(model, levels)]
+    findings += check_patterns(model, job.frame, rows, residuals, eta, binary=True, by_level=by_level)
+    if not model.thresholds:
+        return PredictiveCheck(residuals.z, eta, findings, levels=levels)
+    uniformity = Uniformity.of(residuals.pit, FALSE_ALARM_RATE)
+    findings += check_unequal_odds(model, rows, draws, rng) + check_distribution(
+        model, residuals, uniformity, [], rows.y
+    )
+    return PredictiveCheck(residuals.z, eta, findings, uniformity=uniformity, levels=levels)
 
 
 def _check_censored(job: Job, residuals: Residuals, eta: Array) -> PredictiveCheck:
@@ -131,7 +152,7 @@ class Predicted:
 def predict_rows(job: Job) -> Predicted:
     (given, new), horizon = job.read(NEW_ROWS), job.read("horizon")
     if job.fit.failed:
-        write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *columns_of(horizon)]))
+        write_csv(job.file("predictions.csv"), pd.DataFrame(columns=[*given, *columns_of(job.model, horizon)]))
         return Predicted([])
     table = predict(job.model, new, job.frame, job.fit.draws, job.fit.settings.seed, job.threads, horizon)
     write_csv(

@@ -13,6 +13,7 @@ from eightstep.checks.ranking import check_pareto_k, not_cross_validated, not_re
 from eightstep.checks.residuals import Residuals
 from eightstep.engine.convergence import Convergence
 from eightstep.engine.fitting import Fit, fit_model
+from eightstep.model.model import Model
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv, write_text
 from eightstep.steps.job import Job
@@ -65,6 +66,11 @@ def cross_validate(job: Job) -> CrossValidated | Convergence:
     return score_folds(job.model, job.rows, units, folds, job.sampler, job.threads)
 
 
+def _has_errors(model: Model) -> bool:
+    """Whether the distance of a row from its prediction means anything."""
+    return model.response.is_amount and not (model.is_censored or model.response.se)
+
+
 def compare_models(job: Job) -> CheckedComparison:
     fitted, models, groups = _scores(job), job.models, job.read("held_out")
     by_group = groups is not None
@@ -82,7 +88,13 @@ def compare_models(job: Job) -> CheckedComparison:
             {} if by_group else {name: scores[name].lppd - result.elpd for name, result in held_out.items()},
         ),
     }
-    tables = {criterion: compare(criterion, *values) for criterion, values in criteria.items() if values[0]}
+    kinds = {name: models[name].model.family.kind for name in (job.read("primary"), *models)}
+    tables = {
+        (criterion, kind): compare(criterion, alike, penalties, kind)
+        for criterion, (elpd, penalties) in criteria.items()
+        for kind in dict.fromkeys(kinds.values())
+        if (alike := {name: values for name, values in elpd.items() if kinds[name] == kind})
+    }
     table = pd.concat(tables.values(), ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
     write_csv(job.file("comparison.csv"), table)
 
@@ -103,12 +115,12 @@ def compare_models(job: Job) -> CheckedComparison:
     return CheckedComparison(
         table,
         criterion,
-        standings(tables[criterion]) if tables else {},
+        {name: own for key, ranked in tables.items() if key[0] == criterion for name, own in standings(ranked).items()},
         max((result.folds for result in held_out.values()), default=0),
         {
             name: Accuracy.of(primary.model, primary.rows, mean)
             for name, mean in predicted.items()
-            if not primary.model.is_censored
+            if _has_errors(primary.model) and _has_errors(models[name].model)
         },
         {name: own.pareto_k.astype(np.float32) for name, own in scores.items()},
         min((own.k_limit for own in scores.values()), default=0.7),

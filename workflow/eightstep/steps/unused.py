@@ -20,7 +20,10 @@ def check_unused(config: Config, models: Mapping[str, Prepared], variables: list
     sections += [(f"models.{name}.priors", config.models[name].priors, [model]) for name, model in regressions.items()]
     idle = [f"{place}.{key}" for place, priors, among in sections for key in _idle_priors(priors, among)]
     idle += [key for key in ("predict", "family") if key in config.model_fields_set and not regressions]
-    spare = _spare_columns(config, variables)
+    labelled = {name for own in models.values() for name in own.model.columns}
+    if not any(model.response.se or model.trials for model in everywhere):  # A forest plot may use it.
+        idle += [f"study.public: {name}" for name in config.study.public if name not in labelled]
+    spare = _spare_columns(config, [*variables, *(own.frequency for own in config.models.values() if own.frequency)])
     return verdict(
         1,
         "unused_settings",

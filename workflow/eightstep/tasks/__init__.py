@@ -78,7 +78,7 @@ _ANALYSIS = [
     Task(
         "summarise_posterior", "s6_posterior", "Parameters, effects, curves, and their sensitivity to the priors.",
         reads=(*FITTED, *ASKED, "candidate"), needs=("fit_model",), has_findings=True,
-        shows=of_model("summary.csv", "effects.csv"), may_write=of_model("groups.csv", "means.csv"),
+        shows=of_model("summary.csv", "effects.csv"), may_write=of_model("groups.csv", "means.csv", "synthesis.csv"),
         category="6 posterior", work=resources.AVERAGING, group="fit",
     ),
     Task(
@@ -87,7 +87,7 @@ _ANALYSIS = [
         may_write=pictures(
             f"6_posterior/{MODEL}", "parameters", "regression", "groups",
             "effects_difference", "effects_ratio", "effects_odds_ratio", "effects_hazard_ratio", "effects_time_ratio",
-            "survival", "hazard_ratios",
+            "effects_superiority", "survival", "hazard_ratios", "levels", "forest",
         ),
     ),
 
@@ -107,7 +107,7 @@ _ANALYSIS = [
         may_write=pictures(
             _CHECKED, "calibration", "replicates", "statistics", "predictive_band", "residuals",
             "coverage", "quantiles", "curvature", "slopes_by_level", "unequal_spread", "group_slopes",
-            "survival", "baseline_shape", "proportional_hazards",
+            "survival", "baseline_shape", "proportional_hazards", "unequal_odds", "zeros_by_group",
         ),
         group="fit",
     ),
@@ -152,7 +152,7 @@ _ANALYSIS = [
     Task(
         "draw_comparison", "drawing", "Differences in elpd, Pareto k, and the groups that a model leaves out.",
         each="", reads=("colour", "mask", "units"), needs=("compare_models",), is_local=True,
-        may_write=(*pictures("8_compare", "elpd", "pareto_k"), *pictures(_CHECKED, "by_group")),
+        may_write=(*pictures("8_compare", "elpd", "elpd_2", "elpd_3", "pareto_k"), *pictures(_CHECKED, "by_group")),
     ),
 ]
 

@@ -11,7 +11,7 @@ from scipy.special import ndtr, stdtr, stdtrit
 
 from eightstep.arrays import Array
 from eightstep.model.formula import LogScale
-from eightstep.model.links import LOGIT, bounded_exp
+from eightstep.model.links import bounded_exp
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 
@@ -29,7 +29,9 @@ COLUMNS = [
     "p_worse",
     "weight",
     "n",
+    "kind",
 ]
+KINDS = {"mass": "discrete", "density": "continuous", "mixture": "partly zero, partly continuous"}
 CRITERIA = {"loo": "LOO", "waic": "WAIC", "kfold": "K-fold"}
 SMALLEST_DIFFERENCE = 4
 
@@ -40,8 +42,10 @@ def _total(values: Array) -> tuple[float, float]:
     return float(values.sum()), float(np.sqrt(len(values) * values.var(ddof=1)))
 
 
-def compare(criterion: str, elpd: Mapping[str, Array], penalty: Mapping[str, Array]) -> pd.DataFrame:
-    """Best first. A model that is missing from `penalty` gets no effective number of parameters."""
+def compare(
+    criterion: str, elpd: Mapping[str, Array], penalty: Mapping[str, Array], kind: str = "density"
+) -> pd.DataFrame:
+    """Models of one kind, the best first. One that is missing from `penalty` gets no effective number of parameters."""
     ranked = sorted(elpd, key=lambda name: -elpd[name].sum())
     table = []
     for name, weight in zip(ranked, stacking_weights([elpd[name] for name in ranked]), strict=True):
@@ -64,6 +68,7 @@ def compare(criterion: str, elpd: Mapping[str, Array], penalty: Mapping[str, Arr
                 p_worse,
                 weight,
                 len(elpd[name]),
+                kind,
             ]
         )
     return pd.DataFrame(table, columns=COLUMNS)
@@ -93,7 +98,7 @@ def error_multiple(units: int) -> float:
 
 
 def standings(table: pd.DataFrame) -> dict[str, Standing]:
-    """How each model stands to the best, which is level with itself."""
+    """How each model stands to the best of its kind, which is level with itself."""
     found: dict[str, Standing] = {}
     for name, difference, error, units in table[["model", "elpd_diff", "se_diff", "n"]].itertuples(index=False):
         if -difference >= max(SMALLEST_DIFFERENCE, error_multiple(units) * error):
@@ -121,7 +126,7 @@ def _without_predictors(model: Model, rows: Rows) -> Array:
     offset, sizes = model.offset(rows), rows.trials
     if not model.is_curved:
         return offset + np.mean(rows.y - offset)
-    if model.family.link != LOGIT:
+    if not model.family.link.is_probability:
         sizes = bounded_exp(offset * (model.log_scale or LogScale()).log_of_base)
     return sizes * rows.y.sum() / sizes.sum()
 
@@ -147,3 +152,8 @@ class Comparison:
     @property
     def ranking(self) -> pd.DataFrame:
         return self.table[self.table["criterion"] == self.criterion]
+
+    @property
+    def rankings(self) -> dict[str, pd.DataFrame]:
+        """By kind."""
+        return {str(kind): own for kind, own in self.ranking.groupby("kind", sort=False)}

@@ -8,6 +8,7 @@ import numpy as np
 from eightstep.arrays import INTERVAL, Array
 from eightstep.config import Sampler
 from eightstep.engine.fitting import Fit
+from eightstep.model.family import MU
 from eightstep.model.model import Model
 from eightstep.model.predictive import Predictive
 from eightstep.model.rows import Draws, Rows, members_of
@@ -67,11 +68,12 @@ def leave_one_out(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Score
 
     # A row that barely moves the posterior gets its PIT and mean from fewer draws. The elpd always uses all.
     fewer = draws if model.family.is_simulated else draws.thinned(max(200, 1_000_000 // len(rows)))
-    scores = _scores(as_fitted, np.arange(len(rows)), draws, fewer, threads, len(draws))
+    scores = _scores(as_fitted, np.arange(len(rows)), draws, fewer, threads, len(draws) * model.predictor_count)
     if "person" in rows.known:
         scores |= _by_person(model, rows, draws, threads)
         return Scores(**(scores | {"first_rows": rows.firsts()}), k_limit=k_limit(len(draws)), refitted=0)
-    is_lone = len(model.causes) == 1 and np.any([members < 0 for members in apart.members.values()], axis=0)
+    can_integrate = len(model.causes) == 1 and all(group.parameter.name == MU for group in model.groups)
+    is_lone = can_integrate and np.any([members < 0 for members in apart.members.values()], axis=0)
     if len(again := np.flatnonzero(is_lone & (scores["pareto_k"] > STEADY_K))):
         better = _scores(as_new, again, draws, fewer.thinned(500), threads, NODES * len(draws))
         for name in scores.keys() - {"lppd", "p_waic"}:  # WAIC is of the model as it was fitted.

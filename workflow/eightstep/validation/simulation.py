@@ -68,7 +68,7 @@ def _has_enough(model: Model, rows: Rows) -> bool:
 
 
 def _can_be_fitted(model: Model, y: Array, observed: Array) -> bool:
-    largest = min(2e9, max(1e5, 100 * observed.max())) if model.discrete else 1e100
+    largest = min(2e9, max(1e5, 100 * observed.max())) if model.discrete and not model.levels else 1e100
     if not np.isfinite(y).all() or np.ptp(y) == 0 or np.abs(y).max() > largest:
         return False
     if model.log_scale:

@@ -23,16 +23,23 @@ def integrated_log_density(model: Model, rows: Rows, known: Rows, draws: Draws, 
     base, family = model.predictive(known, draws), model.family
 
     def given(z: Array) -> Predictive:
-        return base.moved((loadings @ z[:, :, None])[:, :, 0].T)
+        moved = base
+        for name, own in loadings.items():
+            moved = moved.moved((own @ z[:, :, None])[:, :, 0].T, name)
+        return moved
 
     def log_joint(z: Array) -> Array:
         return given(z).log_density().sum(axis=0) - (z**2).sum(axis=1) / 2
 
     mode = np.zeros((len(draws), effects))
     for _ in range(MOST_STEPS):
-        slope, weights = (values.T for values in given(mode).derivatives())
-        precision = loadings.swapaxes(1, 2) @ (weights[:, :, None] * loadings) + np.eye(effects)
-        gradient = (slope[:, None, :] @ loadings)[:, 0] - mode
+        slopes, information = family.joint_derivatives(base.modelled, given(mode).at)
+        gradient = sum((slopes[name].T[:, None, :] @ own)[:, 0] for name, own in loadings.items()) - mode
+        precision = np.tile(np.eye(effects), (len(draws), 1, 1))
+        for first, second, weights in (own for own in information if set(own[:2]) <= set(loadings)):
+            weights = np.broadcast_to(weights, slopes[first].shape).T
+            block = loadings[first].swapaxes(1, 2) @ (weights[:, :, None] * loadings[second])
+            precision += block if first == second else block + block.swapaxes(1, 2)
         step = np.linalg.solve(precision, gradient[:, :, None])[:, :, 0]
         # A full step can overshoot by far under a log link.
         mode += step if family.is_normal else step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
@@ -53,10 +60,11 @@ def integrated_log_density(model: Model, rows: Rows, known: Rows, draws: Draws, 
     return np.logaddexp.reduce(log_weights) - np.log(len(points))
 
 
-def _loadings(model: Model, rows: Rows, unseen: dict[str, Array], draws: Draws) -> Array:
-    """Draws × rows × effects: how each row's eta responds to each standardised unseen effect."""
+def _loadings(model: Model, rows: Rows, unseen: dict[str, Array], draws: Draws) -> dict[str, Array]:
+    """Draws × rows × effects: how each linear predictor responds to each standardised unseen effect."""
     blocks = []
     for group in model.groups:
         response = rows.designs[group.name] @ np.moveaxis(draws[group.factor_name], -1, 0)
-        blocks += [response * (rows.members[group.name] == own)[:, None] for own in unseen[group.name]]
-    return np.concatenate(blocks, axis=2)
+        members = rows.members[group.name]
+        blocks += [(group.parameter.name, response * (members == own)[:, None]) for own in unseen[group.name]]
+    return {name: np.concatenate([block * (owner == name) for owner, block in blocks], axis=2) for name in dict(blocks)}

@@ -22,7 +22,7 @@ def applies(model: Model) -> bool:
 
 def compress(problem: Problem) -> Problem:
     rows, groups = problem.rows, problem.model.groups
-    names = [term.name for term in (*groups, *problem.model.coefficients)]
+    names = [term.name for term in (*groups, *problem.model.smooths, *problem.model.coefficients)]
     table = np.column_stack([*(rows.designs[name] for name in names), rows.y])
     varying = sum(group.size for group in groups)
     members = np.array([rows.members[group.name] for group in groups], int).reshape(-1, len(rows)).T
@@ -32,7 +32,7 @@ def compress(problem: Problem) -> Problem:
     table = np.vstack([*kept, triangle])
     if len(table) >= len(rows):
         return problem
-    if abs(triangle[-1, -1]) <= 1e-13 * np.linalg.norm(rows.y):
+    if not problem.model.smooths and abs(triangle[-1, -1]) <= 1e-13 * np.linalg.norm(rows.y):
         raise UserError(
             "the predictors give the outcome exactly, which leaves nothing to estimate. Is one of them derived from it?"
         )

@@ -29,7 +29,7 @@ def applies(model: Model) -> bool:
 
 def integrate(problem: Problem, coordinates: Coordinates) -> Coordinates:
     """With the exact parabola in place of whatever they had for that term."""
-    own, design, matrix = problem.effect_spans[-1], problem.designs[MU], problem.group_matrix
+    own, design, matrix = problem.effect_spans[-1], problem.designs[MU], problem.effect_matrices[MU]
     earlier = slice(own.start)
     weighted = matrix[:, own].T * np.exp(-2 * coordinates.log_centre[0])
     products = (weighted @ matrix).tocsr()

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import splu
 
 from eightstep.arrays import Array
 from eightstep.engine.accelerators.group_blocks import Conditionals, prior_precision
+from eightstep.engine.parabolas import Parabola
 from eightstep.engine.problem import Problem
 from eightstep.model.family import MU, Values
 
@@ -57,11 +58,11 @@ class Approximation:
         self.to_prior_scores = problem.prior_map / scale[:, None]
         self.prior_shift = (problem.prior_map @ problem.origin - location) / scale
 
-        self.coefficients, self.effects = np.zeros(len(problem.origin)), np.zeros(problem.group_matrix.shape[1])
+        self.coefficients, self.effects = np.zeros(len(problem.origin)), np.zeros(problem.effect_count)
         self.log_constants = problem.first_log_constants
         self.covariances = [np.diag(sds**2) for sds in problem.first_sds]
-        self.roots = {name: np.eye(span.stop - span.start) for name, span in problem.coefficient_spans.items()}
-        """Of each predictor's posterior covariance, with the effects integrated out."""
+        self.roots = {name: np.eye(span.stop - span.start) for name, span in problem.blocks.items()}
+        """Of each block's posterior covariance, with the effects integrated out."""
         self.constant_scales = np.ones(len(self.log_constants))
         self.effects_per_coefficient = np.zeros((0, len(self.roots[MU])))
         """How far the effects' mode falls as each of mu's coefficients rises."""
@@ -70,7 +71,7 @@ class Approximation:
     def _search(self, from_priors: bool) -> None:
         signs = np.random.default_rng(0).choice([-1.0, 1.0], len(self.roots[MU]) + len(self.effects))
         if from_priors:
-            own = self.problem.coefficient_spans[MU]
+            own = self.problem.blocks[MU]
             self.coefficients[own] = np.linalg.solve(self.to_prior_scores, -self.prior_shift)[own]
             for _ in range(MOST_ITERATIONS // 2):
                 self._step_constants(0.0)
@@ -116,13 +117,6 @@ class Approximation:
         penalty = self.effects @ (self.shrinkage @ self.effects) / 2 if self.covariances else 0
         return float(self.problem.log_likelihood(self.values()) + prior - penalty)
 
-    def _parabola(self, name: str, at: Values) -> tuple[Array, Array, Array, Array]:
-        """Each row's slope and information along a parameter, then its coefficients' gradient and precision."""
-        design, own = self.problem.designs[name], self.problem.coefficient_spans[name]
-        slope, information = self.model.family.derivatives(self.problem.rows.y, at, name)
-        information = information * np.ones(len(slope))
-        return slope, information, *self._with_priors(own, design.T @ slope, design.T @ (design * information[:, None]))
-
     def _with_priors(self, own: slice, gradient: Array, information: Array) -> tuple[Array, Array]:
         # A Student-t prior acts as the normal that has its gradient here.
         z, to_z = self.prior_scores(), self.to_prior_scores[:, own]
@@ -144,16 +138,15 @@ class Approximation:
 
     def _step_mu(self) -> float:
         """Returns the step's length in posterior sds, as the other steps do."""
-        problem, matrix = self.problem, self.problem.group_matrix
-        slope, information, gradient, precision = self._parabola(MU, self.values())
+        problem, own, parabola = self.problem, self.problem.blocks[MU], Parabola.of(self.problem, self.values())
+        gradient, precision = self._with_priors(own, parabola.gradient, parabola.information)
         effect_step, decrement = self.effects, 0.0
         if self.covariances:
             # Solving for the effects first leaves a small dense system: the Schur complement.
-            weighted = matrix * information[:, None]
-            hessian, cross = (matrix.T @ weighted).tocsr(), weighted.T @ problem.designs[MU]
+            hessian, cross = parabola.effect_information, parabola.cross
             self.shrinkage: sparse.csr_array = prior_precision(self.covariances, problem.effect_spans)
             solver = splu((hessian + self.shrinkage).tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
-            effect_gradient = matrix.T @ slope - self.shrinkage @ self.effects
+            effect_gradient = parabola.effect_gradient - self.shrinkage @ self.effects
             self.effects_per_coefficient, effect_step = solver.solve(cross), solver.solve(effect_gradient)
             gradient, precision = gradient - cross.T @ effect_step, precision - cross.T @ self.effects_per_coefficient
             self.conditionals = Conditionals.of(hessian, self.covariances, problem.effect_spans)
@@ -161,7 +154,7 @@ class Approximation:
         self.roots[MU] = root = inverse_root(precision)
         step = root @ (root.T @ gradient)
         effect_step = effect_step - self.effects_per_coefficient @ step
-        own, before = problem.coefficient_spans[MU], self._height()
+        before = self._height()
         coefficients, effects = self.coefficients[own].copy(), self.effects
         for length in [*0.5 ** np.arange(30), 0]:  # A full step can overshoot.
             self.coefficients[own], self.effects = coefficients + length * step, effects + length * effect_step
@@ -178,7 +171,8 @@ class Approximation:
             finest = self.problem.effect_spans[-1]
             sds = np.sqrt(np.abs(np.einsum("gii->ig", self.conditionals.variances[-1])))
             effects[finest] += sds.ravel() * effect_signs[finest]
-        return self.problem.designs[MU] @ coefficients + self.problem.group_matrix @ effects
+        problem = self.problem
+        return problem.designs[MU] @ coefficients[problem.predictor_spans[MU]] + problem.effect_matrices[MU] @ effects
 
     def _step_constants(self, jitter: Any) -> float:
         moved, gaps, at = 0.0, np.array([-0.01, 0, 0.01]), self.values().moved(MU, jitter)
@@ -196,18 +190,20 @@ class Approximation:
 
     def _step_further(self, name: str, jitter: Array) -> float:
         """The coefficients of a parameter other than mu. No row's linear predictor moves by more than 1."""
-        _, _, gradient, precision = self._parabola(name, self.values().moved(MU, jitter))
+        design, own = self.problem.designs[name], self.problem.coefficient_spans[name]
+        slope, information = self.model.family.derivatives(self.problem.rows.y, self.values().moved(MU, jitter), name)
+        weighted = design * (information * np.ones(len(slope)))[:, None]
+        gradient, precision = self._with_priors(own, design.T @ slope, design.T @ weighted)
         self.roots[name] = root = inverse_root(precision)
         step = root @ (root.T @ gradient)
-        farthest = np.abs(self.problem.designs[name] @ step).max()
-        self.coefficients[self.problem.coefficient_spans[name]] += step / max(1, farthest)
+        self.coefficients[own] += step / max(1, np.abs(design @ step).max())
         return float(np.sqrt(abs(gradient @ step)))
 
     def _step_covariances(self) -> float:
         """Each becomes its effects' expected cross-product, kept off the boundary and inside its priors."""
         moved = 0.0
-        for term, (group, span) in enumerate(zip(self.model.groups, self.problem.effect_spans, strict=True)):
-            effects, count = self.effects[span].reshape(group.size, -1), len(group.levels)
+        for term, (group, span) in enumerate(zip(self.model.pooled, self.problem.effect_spans, strict=True)):
+            effects, count = self.effects[span].reshape(group.size, -1), group.count
             covariance = (effects @ effects.T + self.conditionals.variances[term].sum(axis=0)) / count
             sds = np.sqrt(np.diag(covariance))
             correlation = covariance / np.outer(sds, sds) * (count / (count + 2) if group.lkj_eta else 0)

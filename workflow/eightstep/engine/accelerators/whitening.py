@@ -25,7 +25,7 @@ def whitened(fitted: Approximation) -> Coordinates:
 
 
 def _with_groups(coordinates: Coordinates, fitted: Approximation) -> Coordinates:
-    problem, conditionals, own = fitted.problem, fitted.conditionals, fitted.problem.coefficient_spans[MU]
+    problem, conditionals, own = fitted.problem, fitted.conditionals, fitted.problem.blocks[MU]
     sds = np.concatenate([np.sqrt(np.diag(covariance)) for covariance in fitted.covariances])
     sd_scales = [_log_sd_scales(fitted, term) for term in range(len(fitted.covariances))]
     axes, shares = _axes_of_sds(fitted)
@@ -34,7 +34,7 @@ def _with_groups(coordinates: Coordinates, fitted: Approximation) -> Coordinates
     variance_per_sd[own, -len(sds) :] = shares / sds**2
 
     r_centre, r_scale = [np.empty(0)], [np.empty(0)]
-    for group, covariance, scales in zip(fitted.model.groups, fitted.covariances, sd_scales, strict=True):
+    for group, covariance, scales in zip(fitted.model.pooled, fitted.covariances, sd_scales, strict=True):
         if group.lkj_eta:
             r_centre.append(_unconstrained(covariance))
             r_scale.append(np.full(len(r_centre[-1]), min(0.5, 2 * scales.max())))
@@ -79,7 +79,7 @@ def _axes_of_sds(fitted: Approximation) -> tuple[Array, Array]:
 def _log_sd_scales(fitted: Approximation, term: int) -> Array:
     """Posterior sds of a term's log sds. A group whose effect is known adds 2 to their precision; others add less."""
     known = 1 - np.einsum("gii->gi", fitted.conditionals.variances[term]) / np.diag(fitted.covariances[term])
-    middles = np.array([prior.distribution.quantile([0.16, 0.84]) for prior in fitted.model.groups[term].sd_priors])
+    middles = np.array([prior.distribution.quantile([0.16, 0.84]) for prior in fitted.model.pooled[term].sd_priors])
     from_prior = np.maximum(2, (2 / np.log(middles[:, 1] / middles[:, 0])) ** 2)
     return 1 / np.sqrt(from_prior + 2 * (known**2).sum(axis=0))
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from eightstep.arrays import Array
-from eightstep.model.family import MU, POSITIVE, SHAPE, Family, Values, mean_with
+from eightstep.model.family import AMOUNT, MU, SHAPE, Family, Values, mean_with
 from eightstep.model.links import LOG, bounded_exp, floored_log
 
 
@@ -18,7 +18,7 @@ class Gamma(Family):
     name = "gamma"
     parameters = (mean_with(LOG), SHAPE)
     maths = "Gamma(shape, shape / μ)"
-    support = POSITIVE
+    support = AMOUNT
     remedies = {"skew": "lognormal", "tails": "lognormal"}
 
     def log_density(self, y: Array, at: Values) -> Array:

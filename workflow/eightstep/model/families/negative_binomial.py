@@ -1,5 +1,6 @@
 """Counts with the variance μ + μ² / shape."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,18 +8,16 @@ from scipy import special
 
 from eightstep.arrays import Array
 from eightstep.model.families.gamma import gamma_draws
-from eightstep.model.families.poisson import counts
-from eightstep.model.family import COUNT, MU, SHAPE, Family, Values, mean_with
+from eightstep.model.families.poisson import Counts, counts
+from eightstep.model.family import MU, SHAPE, Values, mean_with, tallied
 from eightstep.model.links import LOG, logistic, softplus
 
 
-class NegativeBinomial(Family):
+class NegativeBinomial(Counts):
     name = "negative_binomial"
     parameters = (mean_with(LOG), SHAPE)
     maths = "NegativeBinomial(μ, shape)"
-    support = COUNT
-    discrete = True
-    ratio_name = "rate ratio"
+    remedies = {"zeros": "zero_inflated_negative_binomial", "few_zeros": "hurdle_negative_binomial"}
 
     def log_density(self, y: Array, at: Values) -> Array:
         shape = at["shape"]
@@ -36,9 +35,16 @@ class NegativeBinomial(Family):
     def simulate(self, rng: np.random.Generator, at: Values) -> Array:
         return counts(rng, gamma_draws(rng, at))
 
-    def stan_data(self, y: Array, trials: Array) -> dict[str, Any]:
-        distinct, frequency = np.unique(y, return_counts=True)
-        return {"y": y, "D": len(distinct), "distinct": distinct, "frequency": frequency}
+    def stan_data(self, y: Array, known: Mapping[str, Array]) -> dict[str, Any]:
+        return {"y": y} | tallied(y)
+
+    def log_none(self, eta: Array, at: Values) -> Array:
+        return -at["shape"] * softplus(eta - np.log(at["shape"]))
+
+    def rate_after_first(self, rng: np.random.Generator, log_none_yet: Array, at: Values) -> Array:
+        shape = at["shape"]
+        first = shape / at[MU] * np.expm1(-log_none_yet / shape)
+        return rng.gamma(shape + 1, 1 / (shape / at[MU] + first)) * (1 - first)
 
     def derivatives(self, y: Array, at: Values, name: str) -> tuple[Array, Any]:
         if name != MU:

@@ -16,7 +16,7 @@ class StudentT(Family):
     name = "student_t"
     parameters = (mean_with(IDENTITY), SIGMA, NU)
     maths = "Student-t(ν, μ, σ)"
-    remedies = {"skew": "lognormal"}
+    remedies = {"skew": "lognormal", "zeros": "hurdle_gamma"}
 
     def log_density(self, y: Array, at: Values) -> Array:
         nu, sigma = at["nu"], at["sigma"]

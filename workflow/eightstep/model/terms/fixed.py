@@ -14,6 +14,8 @@ from eightstep.model.priors import PriorChooser
 from eightstep.model.rows import Draws, Rows
 from eightstep.model.terms.term import PriorDraw, Term
 
+CENTRED_INTERCEPT = "Intercept (at average predictors)"
+
 
 @dataclass(frozen=True)
 class Fixed(Term):
@@ -33,10 +35,21 @@ class Fixed(Term):
     ) -> Fixed:
         design = Design.learn(written, frame, people, chooser.blueprint.mask, chooser.constants)
         centring = Centring.learn(design, design.matrix(frame), people, chooser.blueprint.lineage, chooser.by_cell)
-        priors, targets = chooser.coefficients(parameter, design, centring)
+        priors, targets, _ = chooser.coefficients(parameter, design, centring)
         kept = slice(int(bool(parameter.default)), None)
         name = f"coefficients of {parameter.name}"
         return cls(name, parameter, priors[kept], written, design, centring, kept, targets[kept, kept])
+
+    @property
+    def prefixes(self) -> list[str]:
+        """It has a set of coefficients for each."""
+        return [self.parameter.prefix]
+
+    def centred_intercepts(self, draws: Draws) -> dict[str, Array]:
+        if not self.written.intercept or self.kept.start:
+            return {}
+        firsts = draws[self.name][:: len(self.design.names)]
+        return {prefix + CENTRED_INTERCEPT: own for prefix, own in zip(self.prefixes, firsts, strict=True)}
 
     @property
     def columns(self) -> list[str]:
@@ -52,7 +65,8 @@ class Fixed(Term):
         return rows.designs[self.name] @ draws[self.name]
 
     def reported(self, draws: Draws) -> dict[str, Array]:
-        values = self.centring.to_reported[self.kept, self.kept] @ draws[self.name]
+        sets = draws[self.name].reshape(len(self.prefixes), -1, len(draws))
+        values = np.concatenate(self.centring.to_reported[self.kept, self.kept] @ sets)
         return {prior.parameter: row for prior, row in zip(self.priors, values, strict=True)}
 
     def prior_subjects(self, draws: Draws) -> list[Array]:

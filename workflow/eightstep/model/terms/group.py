@@ -6,26 +6,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from eightstep.arrays import Array
 from eightstep.data.categories import as_labels
 from eightstep.errors import UserError
 from eightstep.limits import MAX_GROUP_EFFECTS
 from eightstep.model.design import Design
-from eightstep.model.distributions import draw_correlation_factors
 from eightstep.model.family import Parameter
 from eightstep.model.formula import GroupTerm
-from eightstep.model.priors import AT_AVERAGES, Prior, PriorChooser
+from eightstep.model.priors import AT_AVERAGES, PriorChooser
 from eightstep.model.rows import Draws, Rows
-from eightstep.model.terms.term import PriorDraw, Term
+from eightstep.model.terms.pooled import Pooled
 
 
 @dataclass(frozen=True)
-class Group(Term):
-    """Its draws are the effects, groups × columns × draws, and under `factor_name` their covariance's Cholesky factor.
-
-    Correlated slopes are centred, so that origins do not matter, unless the intercepts' sd has a written prior.
-    """
+class Group(Pooled):
+    """Correlated slopes are centred, so that origins do not matter, unless the intercepts' sd has a written prior."""
 
     written: GroupTerm
     design: Design
@@ -56,8 +53,8 @@ class Group(Term):
         scales[np.ptp(matrix, axis=0) == 0] = 1
         sds = [
             chooser.group_sd(
-                f"sd({design.names[column]}|{written.label})",
-                f"sd({design.unmasked_names[column]}|{written.label})",
+                f"sd({parameter.prefix}{design.names[column]}|{written.label})",
+                f"sd({parameter.prefix}{design.unmasked_names[column]}|{written.label})",
                 scales[column],
                 tuple(factor.label for factor in coded.factors if factor not in design.levels),
             )
@@ -88,22 +85,22 @@ class Group(Term):
         return len(self.means)
 
     @property
-    def sd_priors(self) -> list[Prior]:
-        return self.priors[: self.size]
+    def count(self) -> int:
+        return len(self.levels)
 
     @property
-    def lkj_eta(self) -> float:
-        """0 where the columns are uncorrelated."""
-        return self.priors[-1].distribution.arguments[0] if len(self.priors) > self.size else 0.0
+    def effect_name(self) -> str:
+        return f"{self.parameter.prefix}group effect {{}} in ({' + '.join(self.design.names)} | {self.label})"
+
+    @property
+    def names(self) -> list[str]:
+        """Of its columns, as they are reported."""
+        return [self.parameter.prefix + name for name in self.design.names]
 
     @property
     def correlation_names(self) -> list[str]:
-        pairs = combinations(self.design.names, 2) if self.lkj_eta else ()
+        pairs = combinations(self.names, 2) if self.lkj_eta else ()
         return [f"cor({first},{second}|{self.label})" for first, second in pairs]
-
-    @property
-    def factor_name(self) -> str:
-        return f"factor of {self.name}"
 
     @property
     def to_reported(self) -> Array:
@@ -122,6 +119,12 @@ class Group(Term):
         if any(factor not in frame for factor in self.written.factors):
             return np.full(len(frame), -1)
         return self.levels.get_indexer(pd.Index(group_labels(frame, self.written.factors)))
+
+    def effect_matrix(self, rows: Rows) -> sparse.csr_array:
+        places, shape = (np.arange(len(rows)), rows.members[self.name]), (len(rows), self.count)
+        return sparse.hstack(
+            [sparse.csr_array((own, places), shape) for own in rows.designs[self.name].T], format="csr"
+        )
 
     def contribution(self, rows: Rows, draws: Draws) -> Any:
         """0 for a row in an unseen group."""
@@ -148,20 +151,6 @@ class Group(Term):
         for name, (i, j) in zip(self.correlation_names, combinations(range(self.size), 2), strict=False):
             values[name] = covariance[:, i, j] / (sds[i] * sds[j])
         return values
-
-    def prior_subjects(self, draws: Draws) -> list[Array]:
-        factor = draws[self.factor_name]
-        sds = np.linalg.norm(factor, axis=1)
-        log_determinant = 2 * np.log(np.einsum("iis->is", factor) / sds).sum(axis=0)
-        return [*sds, log_determinant][: len(self.priors)]
-
-    def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
-        correlations = np.broadcast_to(np.eye(self.size), (count, self.size, self.size))
-        if self.lkj_eta:
-            correlations = draw_correlation_factors(self.size, self.lkj_eta, count, rng)
-        factor = np.moveaxis(correlations, 0, -1) * np.array([draw(prior) for prior in self.sd_priors])[:, None]
-        standard = rng.standard_normal((len(self.levels), self.size, count))
-        return {self.name: np.einsum("ijs,gjs->gis", factor, standard), self.factor_name: factor}
 
 
 def group_labels(frame: pd.DataFrame, factors: tuple[str, ...]) -> pd.Series:

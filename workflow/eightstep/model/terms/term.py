@@ -29,6 +29,18 @@ class Term(ABC):
     def contribution(self, rows: Rows, draws: Draws) -> Array:
         """To the linear predictor. It broadcasts to rows × draws."""
 
+    @property
+    def predictors(self) -> list[str]:
+        """The linear predictors that it adds to."""
+        return [self.parameter.name]
+
+    def contributions(self, rows: Rows, draws: Draws) -> dict[str, Array]:
+        return {self.parameter.name: self.contribution(rows, draws)}
+
+    def with_derived(self, coefficients: Array) -> dict[str, Array]:
+        """Its draws, and any that are kept beside them so as not to be computed for each block of rows."""
+        return {self.name: coefficients}
+
     def value(self, rows: Rows, draws: Draws) -> Any:
         """What the family reads, where this is the only term of its parameter."""
         return draws[self.name]
