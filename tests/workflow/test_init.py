@@ -184,20 +184,57 @@ def test_successes_get_their_trials_and_counts_their_exposure(start, rng):
     [
         ("y", lambda rng: rng.poisson(1.5, 200), "negative_binomial"),
         ("admissions", lambda rng: rng.poisson(40, 200), "negative_binomial"),
-        ("y", lambda rng: rng.integers(1, 6, 200), "gaussian"),
-        ("pain_score", lambda rng: rng.binomial(10, 0.15, 200), "gaussian"),
+        ("y", lambda rng: rng.integers(1, 6, 200), "ordinal"),
+        ("pain_score", lambda rng: rng.binomial(10, 0.15, 200), "ordinal"),
+        ("y", lambda rng: rng.poisson(6, 200) * rng.integers(2, size=200), "zero_inflated_negative_binomial"),
+        ("earnings", lambda rng: rng.lognormal(5, 1, 200).round(), "lognormal"),
+        ("y", lambda rng: rng.gamma(2, 9000, 200).round() * rng.integers(2, size=200), "hurdle_gamma"),
+        ("y", lambda rng: rng.beta(2, 5, 200), "beta"),
         ("y", lambda rng: rng.normal(130, 15, 200).round(), "gaussian"),
         ("y", lambda rng: rng.choice([10, 20], 200), "bernoulli"),
     ],
 )
-def test_whole_numbers_are_counts_scores_or_measurements(start, rng, name, draw, family):
+def test_numbers_are_counts_scores_amounts_or_measurements(start, rng, name, draw, family):
     assert start(pd.DataFrame({"x": rng.normal(size=200), name: draw(rng)}), name)[0]["family"] == family
 
 
-@pytest.mark.parametrize(("name", "levels"), [("y", ["mild", "moderate", "severe"]), ("diagnosis", [1, 2, 3])])
-def test_an_outcome_with_many_levels_needs_a_decision(start, rng, name, levels):
-    with pytest.raises(UserError, match="3 levels.*Decide which levels are the event"):
-        start(pd.DataFrame({"x": rng.normal(size=90), name: rng.choice(levels, 90)}), name)
+@pytest.mark.parametrize(
+    ("name", "levels", "family"),
+    [
+        ("y", ["None", "Mild", "Moderate", "Severe"], "ordinal"),
+        ("y", ["stage I", "stage II", "stage IV"], "ordinal"),
+        ("diagnosis", [1, 2, 3], "categorical"),
+        ("y", ["bus", "car", "train"], "categorical"),
+    ],
+)
+def test_levels_are_ordered_only_by_their_meaning(start, rng, name, levels, family):
+    config, _ = start(pd.DataFrame({"x": rng.normal(size=90), name: rng.choice(levels, 90)}), name)
+    assert (config["family"], config["data"].get("levels")) == (family, {name: levels} if family == "ordinal" else None)
+
+
+def test_a_table_of_cells_gets_its_frequency(start):
+    config, _ = start(pd.read_csv(DATA / "housing.csv"), "Sat")
+    assert config["models"]["main"] == {"formula": "Sat ~ Infl + Type + Cont", "frequency": "Freq"}
+
+
+def test_studies_get_their_errors_or_arms_and_their_names(start, rng):
+    table = pd.DataFrame({"paper": [f"Lab {letter}" for letter in "ABCDEFGH"], "year": rng.integers(1990, 2020, 8)})
+    config, _ = start(table.assign(yi=rng.normal(size=8), vi=rng.uniform(0.1, 0.4, 8)), "yi")
+    assert config["models"] == {"main": {"formula": "yi ~ 1 + (1 | paper)", "se": "standard_error"}}
+    assert (config["study"], config["data"]["derive"]) == ({"public": ["paper"]}, {"standard_error": "sqrt(vi)"})
+    arms = pd.concat([table.assign(arm=arm, n=rng.integers(80, 200, 8)) for arm in ("placebo", "statin")])
+    config, _ = start(arms.assign(deaths=rng.binomial(arms["n"], 0.1)), "deaths")
+    assert config["models"] == {"main": {"formula": "deaths ~ arm + (1 + arm | paper)", "trials": "n"}}
+    ratios = table.assign(OR=rng.uniform(0.5, 2, 8)).eval("lower = OR / 2").eval("upper = OR * 2")
+    config, _ = start(ratios, "OR")
+    assert config["data"]["derive"] == {"log_OR": "log(OR)", "standard_error": "log(upper / lower) / 3.92"}
+    assert config["models"]["main"]["formula"] == "log_OR ~ 1 + (1 | paper)"
+    config, _ = start(table.assign(xi=rng.integers(5, 30, 8), ni=rng.integers(30, 60, 8)), "xi")
+    assert config["models"] == {"main": {"formula": "xi ~ 1 + (1 | paper)", "trials": "ni"}}
+    with pytest.raises(UserError, match="both arms in one row"):
+        start(pd.read_csv(DATA / "bcg.csv"), "tpos")
+    with pytest.raises(UserError, match="Pool the logs"):
+        start(table.assign(OR=rng.uniform(0.5, 2, 8), se=rng.uniform(0.1, 0.4, 8)), "OR")
 
 
 @pytest.mark.parametrize("family", ["gaussian", "bernoulli", "binomial"])

@@ -1,22 +1,31 @@
 """The family that fits an outcome, with its event, trials or exposure."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
-from eightstep.data.categories import as_labels, is_category, truth
+from eightstep.data.categories import as_labels, is_category, to_category, truth
 from eightstep.data.category_codes import is_named_like_category, looks_like_categories
 from eightstep.data.follow_up import EVENT, censoring_columns, follow_up
 from eightstep.data.names import COUNT, MEASUREMENT, TIME, has_word, words
 from eightstep.data.syntax import quoted
 from eightstep.errors import UserError, listing
+from eightstep.limits import MAX_ROWS
 from eightstep.model.response import event_level
+from eightstep.starter.levels import order_by_meaning
+from eightstep.starter.studies import Studies, of_arms, of_estimates
 from eightstep.starter.survival import Followed, refuse_bounds
 
-_TRIALS = r"n|m|trials|total|tot|size|tested|attempts|sampled|examined|treated|exposed|number|denominator"
+_TRIALS = r"n|ni|m|trials|total|tot|size|tested|attempts|sampled|examined|treated|exposed|number|denominator"
 _SUCCESSES = r"(?:n|num)?(?:success|successe|case|dead|death|died|killed|yes|positive|win|correct|passed|admitted)"
 _FAILURES = r"(?:n|num)?(?:failure|fail|failed|control|alive|survived|no|negative|losse|incorrect|wrong|rejected)"
+_AMOUNT = (
+    r"\w*earn\w*|salar\w+|pay|dollar|usd|eur|euro|gbp|expen\w+|spend\w*|spent|revenue|sale|charge|fee|wealth|rent|"
+    "donation|hour|minute"
+)
 _EXPOSURE = (
     r"exposure|expected|pop|population|pyear|pyr|py|(?:person|patient)(?:year|month|day|time)|holder|insured|service|"
     r"\w*atrisk|followup(?:time|year|month|day)?"
@@ -31,7 +40,7 @@ class Response:
     reason: str
     other_family: str | None = None
     levels: list[str] = field(default_factory=list)
-    """The two levels, where the config must say that the second is the event."""
+    """Where the config must give their order, or say that the second of two is the event."""
     trials: str | None = None
     derive: dict[str, str] = field(default_factory=dict)
     exposure: str | None = None
@@ -39,6 +48,8 @@ class Response:
     """The column that gives the trials or the exposure."""
     notes: list[str] = field(default_factory=list)
     followed: Followed | None = None
+    studies: Studies | None = None
+    frequency: str | None = None
 
     @property
     def name(self) -> str:
@@ -46,26 +57,57 @@ class Response:
 
     @property
     def columns(self) -> list[str]:
-        return [self.name, *self.parts, *(self.followed.columns if self.followed else ())]
+        return [self.name, *self.parts, *(name for own in (self.followed, self.studies) if own for name in own.columns)]
 
     @property
     def person(self) -> str | None:
         return self.followed.person if self.followed else None
+
+    @property
+    def settings(self) -> dict[str, str | None]:
+        """The keys that every candidate needs."""
+        return {"trials": self.trials, "se": self.studies.se if self.studies else None, "frequency": self.frequency}
 
     def size(self, frame: pd.DataFrame) -> pd.Series:
         """Each row's trials or exposure."""
         return frame[self.parts[0]] + (self.values if self.derive else 0)
 
 
-def describe_outcome(frame: pd.DataFrame, name: str) -> Response:
+def frequency_column(frame: pd.DataFrame, outcome: str) -> str | None:
+    """Of a table with one row for each combination of a few categories."""
+    is_amount = not is_category(frame[outcome]) and frame[outcome].nunique() > 2
+    for name in frame.columns.drop(outcome):
+        if re.fullmatch("freq|frequency" + "|n|count|cases" * (not is_amount), name.casefold()) and _is_whole(
+            frame[name]
+        ):
+            cells = frame[
+                [other for other in frame if other != name and (other == outcome or not frame[other].is_unique)]
+            ]
+            is_crossed = frame[name].notna().all() and cells.nunique().max() <= 30 and not cells.duplicated().any()
+            if is_crossed and frame[name].max() > 1 and frame[name].sum() <= MAX_ROWS:
+                return str(name)
+    return None
+
+
+def describe_outcome(frame: pd.DataFrame, name: str, stored_order: Sequence[str] = ()) -> Response:
+    if studies := of_estimates(frame, name):
+        note = f"The standard errors are taken to be {studies.derive.get(str(studies.se), studies.se)}"
+        note += ", as from 95% limits." if studies.columns[1:] else "."
+        reason = "the rows look like studies' estimates"
+        return Response(frame[name], "gaussian", reason, derive=studies.derive, notes=[note], studies=studies)
+    response = _of_cases(frame, name, stored_order)
+    if response.parts and (studies := of_arms(frame, response.columns)) and (studies.arm or response.trials):
+        family = "binomial" if response.trials else "poisson"
+        return replace(response, family=family, other_family=None, studies=studies)
+    return response
+
+
+def _of_cases(frame: pd.DataFrame, name: str, stored_order: Sequence[str]) -> Response:
     values = frame[name]
     if values.nunique() == 2 and values.dtype.kind != "M":
         return _out_of_trials(frame, values) or _binary(frame, values)
     if values.nunique() > 2 and (is_category(values) or _is_coded(frame, values)):
-        raise UserError(
-            f"the outcome '{name}' looks like a category with {values.nunique():,} levels, and there is no family for "
-            "more than two. Decide which levels are the event, and add a yes/no column for it to the table."
-        )
+        return _of_levels(frame, values, stored_order)
     event_level(values, False)  # Refuses a date or a constant.
     refuse_bounds(frame, name)
     if statuses := censoring_columns(frame, name):
@@ -75,6 +117,22 @@ def describe_outcome(frame: pd.DataFrame, name: str) -> Response:
             values, "cox", reason, "weibull", derive=followed.derive, notes=followed.notes, followed=followed
         )
     return _out_of_trials(frame, values) or _count(frame, values) or _measurement(values)
+
+
+def _of_levels(frame: pd.DataFrame, values: pd.Series, stored_order: Sequence[str]) -> Response:
+    name, levels = str(values.name), list(to_category(values).cat.categories)
+    if name in (found := follow_up(frame)).statuses:
+        raise UserError(
+            f"the outcome '{name}' looks like a status after follow-up. "
+            f"Give the time as the outcome: {listing(found.times)}."
+        )
+    order = order_by_meaning(levels) or list(stored_order)
+    codes = as_labels(values).map({level: place for place, level in enumerate(order or levels)}).astype(float)
+    if order:
+        note = f"The levels are taken to rise from '{order[0]}' to '{order[-1]}'. Without an order, use categorical."
+        return Response(codes, "ordinal", "the outcome's levels have an order", levels=order, notes=[note])
+    note = "The levels are taken to have no order. If they have one, list it in data.levels and use family: ordinal."
+    return Response(codes, "categorical", "the outcome has several levels", notes=[note])
 
 
 def _is_coded(frame: pd.DataFrame, values: pd.Series) -> bool:
@@ -155,20 +213,43 @@ def _count(frame: pd.DataFrame, y: pd.Series) -> Response | None:
     name = str(y.name)
     if not _is_whole(y) or has_word(name, MEASUREMENT) or words(name)[-1:] == ["age"]:
         return None
+    if (
+        has_word(name, _AMOUNT)
+        and not has_word(name, COUNT)
+        or y[y > 0].median() > 500
+        and not _is_named_count(frame, y)
+    ):
+        return None
     exposures = [other for other in frame.select_dtypes("number") if other != name and _is_exposure(frame[other], y)]
     counts = y.value_counts().sort_index()
     has_ceiling = counts.iloc[-1] > max(2, counts.max() / 5)
     starts_low = y.min() == 0 or (y.min() <= 2 and y.max() > 10 and y.median() <= 20)
     is_like_poisson = y.min() <= y.mean() / 3 and 0.6 < y.var() / y.mean() < 1.6 and y.skew() > 0.15 and y.max() > 7
-    is_shaped = not has_ceiling and ((starts_low and y.skew() > 0.5) or is_like_poisson)
+    is_shaped = not has_ceiling and ((starts_low and y.skew() > 0.5) or is_like_poisson or _has_extra_zeros(y))
     is_plural = re.search(r"[^sui\W]s$", name.casefold()) and len(name) > 4 and not has_word(name, TIME)
     if not (is_shaped or has_word(name, COUNT) or (is_plural and y.skew() > 0.5) or (exposures and y.skew() > 1)):
         return None
     response = Response(y, "negative_binomial", "the outcome looks like a count", "poisson")
+    if _has_extra_zeros(y):
+        reason = "the outcome looks like a count with more zeros than its other values suggest"
+        response = Response(y, "zero_inflated_negative_binomial", reason, "negative_binomial")
     if not exposures:
         return response
     note = f"'{exposures[0]}' is taken as the exposure, so the model is of a rate. If it is not, remove the offset."
     return replace(response, exposure=exposures[0], parts=exposures[:1], notes=[note])
+
+
+def _is_named_count(frame: pd.DataFrame, y: pd.Series) -> bool:
+    others = frame.select_dtypes("number").drop(columns=y.name)
+    return has_word(str(y.name), COUNT) or any(_is_exposure(values, y) for _, values in others.items())
+
+
+def _has_extra_zeros(y: pd.Series) -> bool:
+    """A second peak, away from the one at 0. One count's distribution never has that."""
+    counts = np.bincount(y.clip(upper=10_000).astype(int), minlength=4)
+    return bool(
+        counts[0] >= max(5, 0.1 * len(y), 2 * int(counts[1])) and counts[1] <= 1.2 * counts[2:].max() and y.max() > 3
+    )
 
 
 def _is_exposure(values: pd.Series, y: pd.Series) -> bool:
@@ -177,11 +258,14 @@ def _is_exposure(values: pd.Series, y: pd.Series) -> bool:
 
 
 def _measurement(y: pd.Series) -> Response:
-    if y.nunique() <= 11 and (y % 1 == 0).all():
-        note = (
-            f"'{y.name}' has {y.nunique()} whole values, which are taken as equally spaced. There is no ordinal family."
-        )
-        return Response(y, "gaussian", "the outcome looks like a score", notes=[note])
+    if y.nunique() <= 11 and ((y % 1 == 0).all() or len(y) >= 4 * y.nunique()):
+        return Response(y, "ordinal", "the outcome looks like a score with a few values")
+    if y.min() > 0 and y.max() < 1:
+        return Response(y, "beta", "the outcome looks like a proportion", "gaussian")
+    if y.min() >= 0 and y.max() == 1 and y.nunique() <= 500:
+        return Response(y, "ordinal", "the outcome looks like a proportion, and reaches an end, which beta cannot")
+    if y.min() == 0 and (y == 0).sum() >= max(5, 0.05 * len(y), 2 * y[y > 0].value_counts().max()):
+        return Response(y, "hurdle_gamma", "the outcome is an amount that is often exactly 0", "hurdle_lognormal")
     if y.min() > 0 and y.skew() > 0.8:
         return Response(y, "lognormal", "the outcome is positive and skewed", "gamma")
     return Response(y, "gaussian", "the outcome looks like a measurement", "student_t")

@@ -19,6 +19,7 @@ from eightstep.data.identifiers import (
 from eightstep.data.names import is_named_like_quantity
 from eightstep.data.repeats import unmodelled_groupings
 from eightstep.data.syntax import quoted
+from eightstep.model.families.categorical import Categorical
 from eightstep.starter.outcome import Response
 from eightstep.starter.reading import Reading
 from eightstep.starter.restating import restatements
@@ -46,6 +47,10 @@ class Choice:
 def choose_predictors(reading: Reading, response: Response) -> Choice:
     """In the table's order. How strongly a column goes with the outcome plays no part, unless it restates it."""
     y, frame = response.values, reading.frame.drop(columns=response.columns)
+    if studies := response.studies:
+        others = frame.columns.difference([studies.arm, *studies.groups], sort=False)
+        left_out = dict.fromkeys(others, "for a meta-regression, add it to a formula")
+        return Choice([*filter(None, [studies.arm])], [], studies.groups, reading.faults | left_out)
     outcomes = {name: why for name, why in _after_baseline(reading.frame, response.name).items() if name in frame}
     choice = Choice(left_out=reading.faults | outcomes)
     frame = frame.drop(columns=list(choice.left_out), errors="ignore")
@@ -185,6 +190,8 @@ def _objection(rows: pd.DataFrame, response: Response) -> str | None:
         cases = min(len(rows) // 2, int(y.sum()) // EVENTS_PER_COLUMN)
     elif response.followed:
         cases = min(cases, response.followed.events // EVENTS_PER_COLUMN)
+    elif response.family == Categorical.name:
+        cases //= y.nunique() - 1
     elif y.nunique() == 2:
         cases = min(cases, y.value_counts().min() // EVENTS_PER_COLUMN)
     levels = rows.select_dtypes("category").nunique()

@@ -1,6 +1,6 @@
 """Every column that can be read, with its likely codes for a missing value taken out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,11 +11,10 @@ from eightstep.data.columns import MissingCodeError
 from eightstep.data.formats import read_grid
 from eightstep.data.grid import Grid, unknown_column
 from eightstep.data.identifiers import Grouping, groupings, is_named_like_cluster, is_named_like_person
+from eightstep.data.missing import NO_ANSWER
 from eightstep.data.missing_codes import likely_codes
 from eightstep.data.table import Table
 from eightstep.errors import UserError
-
-_NO_ANSWER = r"refused|declined|do(?:n.?t| not) know|no answer|not (?:answered|asked|recorded|stated)|missing"
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,11 @@ class Reading:
         grid = self.table.grid.keep(rows.reindex(self.table.grid.cells.index, fill_value=False))
         table = Table(grid, self.table.settings.model_copy(update={"where": where}), self.table.labels_only)
         return Reading(table, _kept(self.frame, rows), self.missing, self.faults, groupings(table))
+
+    def written_out(self, frequency: str) -> Reading:
+        frame = self.frame.loc[self.frame.index.repeat(self.frame[frequency].astype(int))].reset_index(drop=True)
+        frame = _kept(frame.drop(columns=frequency), pd.Series(True, frame.index))
+        return replace(self, frame=frame, groupings=[])
 
 
 def read_table(path: Path, settings: Data, outcome: str) -> Reading:
@@ -79,7 +83,7 @@ def _without_codes(grid: Grid, settings: Data, name: str, is_label: bool) -> tup
 def _codes_in(values: pd.Series, is_label: bool) -> list[str]:
     if is_category(values):
         levels = values.cat.categories.astype("str")
-        return list(levels[levels.str.fullmatch(_NO_ANSWER, case=False)])
+        return list(levels[levels.str.fullmatch(NO_ANSWER, case=False)])
     if values.dtype.kind != "f" or (is_label and is_named_like_person(str(values.name))):
         return []
     return [str(code) for code in likely_codes(values) if code.value]  # A doubtful 0 is only warned of.

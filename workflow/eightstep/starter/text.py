@@ -15,7 +15,9 @@ from eightstep.wording import joined
 def formula(response: Response, choice: Choice, terms: list[str]) -> str:
     offset = [f"offset(log({quoted(response.exposure)}))"] if response.exposure else []
     groups = [f"(1 | {quoted(name)})" for name in choice.groups]
+    groups = response.studies.terms if response.studies else groups
     left = response.followed.left if response.followed else quoted(response.name)
+    left = quoted(response.studies.logged) if response.studies and response.studies.logged else left
     return f"{left} ~ {' + '.join([*(terms or ['1']), *offset, *groups])}"
 
 
@@ -60,9 +62,11 @@ def _data(reading: Reading, response: Response, choice: Choice) -> list[str]:
         lines.append(f"  missing: {flow_map(listed)}")
     else:
         lines.append(f"  # missing: {flow_map({response.name: [-99]})}  # each column's codes for a missing value")
-    lines += [f"  derive: {{{as_yaml(name)}: {as_yaml(source)}}}" for name, source in response.derive.items()]
+    derived = ", ".join(f"{as_yaml(name)}: {as_yaml(source)}" for name, source in response.derive.items())
+    lines += [f"  derive: {{{derived}}}"] * bool(derived)
     if response.levels:
-        lines.append(f"  levels: {flow_map({response.name: response.levels})}  # the second is the event")
+        order = "from the lowest" if response.levels[2:] else "the second is the event"
+        lines.append(f"  levels: {flow_map({response.name: response.levels})}  # {order}")
     amounts = [name for name in _used(response, choice) if reading.frame[name].dtype.kind == "f"]
     amounts = [
         name
@@ -81,6 +85,12 @@ def _model(name: str, formula: str, **settings: str | None) -> list[str]:
     return [f"  {name}:", f"    formula: {as_yaml(formula)}", *given] if given else [f"  {name}: {as_yaml(formula)}"]
 
 
+def _studies(response: Response) -> list[str]:
+    if not response.studies:
+        return []
+    return [f"study: {flow_map({'public': response.studies.groups})}  # their names are shown in the report", ""]
+
+
 def config_text(reading: Reading, response: Response, choice: Choice) -> str:
     main, other = formula(response, choice, choice.terms), response.other_family
     focus = [f"# focus: [{as_yaml(name)}]  # the predictors that you ask about" for name in choice.predictors[:1]]
@@ -96,6 +106,7 @@ def config_text(reading: Reading, response: Response, choice: Choice) -> str:
             if response.person
             else []
         ),
+        *_studies(response),
         *(line for note in response.notes for line in _prose(note)),
         f"family: {response.family}  # because {response.reason}",
         *focus,
@@ -108,9 +119,13 @@ def config_text(reading: Reading, response: Response, choice: Choice) -> str:
             else []
         ),
         "models:",
-        *_model("main", main, trials=response.trials),
-        *(_model(other, main, family=other) if other else []),
-        *(_model("no_predictors", formula(response, choice, []), trials=response.trials) if choice.predictors else []),
+        *_model("main", main, **response.settings),
+        *(_model(other, main, family=other, **response.settings) if other else []),
+        *(
+            _model("no_predictors", formula(response, choice, []), **response.settings)
+            if choice.predictors and not response.studies
+            else []
+        ),
         *(["", "## Columns that were left out:"] if choice.left_out else []),
         *(f"##   {name}: {' '.join(why.split())}" for name, why in choice.left_out.items()),
     ]
