@@ -119,3 +119,12 @@ def test_three_people_without_an_event_show_no_effect(analyse, rng, labels):
     written = analyse(table, model_of("bernoulli", "y ~ kind"), priors={"terms": {"kind": "normal(0, 2.5)"}})
     finding = written.warnings()["prior_sensitivity"]
     assert ("conflicts" in finding.message, "Widen" in finding.advice) == (False, False)
+
+
+def test_nearly_collinear_predictors_of_the_zeros_are_widened_and_those_of_no_zeros_are_not(analyse, rng):
+    table, eta = collinear(rng, 300)
+    hurdle = table.assign(y=rng.gamma(3, size=300) * simulated("bernoulli", rng, eta))
+    assert {"zero_x", "zero_z"} & set(analyse(hurdle, model_of("hurdle_gamma", "y ~ x + z")).job.model.widths)
+    for zeros in ("1", "x", "x + z"):
+        model = model_of("zero_inflated_poisson", "y ~ x") | {"zeros": zeros}
+        assert analyse(table.assign(y=rng.poisson(2, 300)), model).job.model.widths == {}

@@ -21,6 +21,7 @@ from eightstep.model.building import build_regression
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.model.separation import separating_direction
+from eightstep.model.terms.fixed import Fixed
 
 LARGEST_SHIFT = 0.1
 """In posterior sds, of any combination of the coefficients."""
@@ -28,6 +29,7 @@ AMPLE = 20
 """Rows or events per coefficient. With fewer, shrinkage is welcome, and the limit grows in proportion."""
 MOST_FROM_PRIOR = 0.03
 """Of a posterior's precision."""
+MOST_ROW_VARIANCE = 2
 MOST_ROUNDS = 14
 MOST_PER_ROUND = 16
 
@@ -81,13 +83,26 @@ def _widths(model: Model, rows: Rows) -> dict[str, float]:
 
 def _are_pinned(fitted: Approximation, blocks: Array) -> Array:
     """The likelihood of a zero part, of unequal odds or of a rare level may flatten out, and leave a flat prior no
-    posterior. So their priors are widened only where the data already say far more."""
+    posterior. So their priors are widened only where the data already say far more, or fix every row's predictor."""
     model, root, pinned = fitted.model, _standardised_root(fitted), np.ones(len(blocks), bool)
-    if model.family.is_joint:
-        fixed = model.coefficients[0]
-        for block in np.unique(blocks[len(fixed.priors) if len(fixed.prefixes) == 1 else 0 :]):
-            pinned[blocks == block] = np.linalg.norm(root[blocks == block], 2) ** 2 < MOST_FROM_PRIOR
+    for term in model.coefficients[int(model.predictor_count == 1) :] if model.family.is_joint else ():
+        span = fitted.problem.coefficient_spans[term.parameter.name]
+        are_fixed = _largest_variance(fitted, term, span) < MOST_ROW_VARIANCE
+        for block in np.unique(blocks[span]):
+            is_slope = block != blocks[span][0] or bool(term.kept.start)
+            is_ample = np.linalg.norm(root[blocks == block], 2) ** 2 < MOST_FROM_PRIOR
+            pinned[blocks == block] = is_ample or (are_fixed and is_slope)
     return pinned
+
+
+def _largest_variance(fitted: Approximation, term: Fixed, span: slice) -> float:
+    """Of a row's linear predictor. A level's is taken against the other levels' mean, so that none is favoured."""
+    design, count = fitted.problem.rows.designs[term.name], len(term.predictors)
+    roots = fitted.root[span].reshape(len(term.prefixes), design.shape[1], -1)
+    if count > 1:
+        roots = np.pad(roots, ((0, 1), (0, 0), (0, 0)))
+        roots = (roots - roots.mean(axis=0)) * count / (count - 1)
+    return max(float(np.einsum("ij,ij->i", design @ (own @ own.T), design).max()) for own in roots)
 
 
 def _cases(model: Model, rows: Rows) -> float:
