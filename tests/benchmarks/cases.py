@@ -106,6 +106,19 @@ def predictions(rng, scale):
     return case
 
 
+def many_levels(rng, scale):
+    case = regression(rng, 5000 * scale, count=4)
+    case.table["y"] = pd.qcut(case.table["y"], 200, labels=False)
+    case.config["models"]["main"]["family"] = "ordinal"
+    return case
+
+
+def studies(rng, scale):
+    se = rng.uniform(0.1, 0.6, int(100 * scale))
+    table = pd.DataFrame({"study": range(len(se)), "y": rng.normal(0.3, np.hypot(se, 0.25)), "se": se})
+    return Case(table, {"models": {"main": {"formula": "y ~ (1 | study)", "se": "se"}}})
+
+
 def _family(name):
     return lambda rng, scale: regression(rng, 20_000 * scale, name)
 
@@ -124,6 +137,9 @@ WIDE = {name: _family(name) for name in FAMILIES} | {
     "100_levels": factor,
     "5000_groups": lambda rng, scale: regression(rng, 25_000 * scale, count=4, groups=5000 * scale),
     "splines": lambda rng, scale: varied(rng, 20_000 * scale, ["y ~ bs(x1, 10) + cr(x2, 8) + poly(x3, 3)"], 3),
+    "smooths": lambda rng, scale: varied(rng, 20_000 * scale, ["y ~ s(x1) + s(x2) + x3"], 3),
+    "200_ordinal_levels": many_levels,
+    "meta_analysis": studies,
     "30_candidates": lambda rng, scale: varied(
         rng, 2000 * scale, [f"y ~ x{a} + x{b}" for a in (1, 2, 3, 4, 5) for b in range(6, 12)], 11
     ),

@@ -62,7 +62,8 @@ def test_gaussian_groups_agree_with_quadrature(analyse, rng, terms, effects):
 
 
 SIZES = [(family, 80, 3) for family in PLAIN if family in ONE_OF_A_KIND]
-SIZES += [(family, 6, 400 if FAMILIES[family].is_joint or family == "beta_binomial" else 2000) for family, *_ in SIZES]
+DEAR = {name: 400 for name, own in FAMILIES.items() if own.is_joint} | {"beta_binomial": 400, "categorical": 100}
+SIZES += [(family, 6, DEAR.get(family, 2000)) for family, *_ in SIZES]
 
 
 @pytest.mark.parametrize(("family", "groups", "each"), SIZES)

@@ -213,3 +213,13 @@ def test_a_gaussian_model_of_a_score_is_advised_and_is_ranked_only_among_its_kin
     assert list(ranking["elpd_diff"] == 0) == [True, False, True, False]
     assert list(ranking.groupby("kind")["weight"].sum()) == pytest.approx([1, 1])
     assert "Scores of different kinds cannot be compared" in analysis.report()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["ordinal", "categorical", "hurdle_poisson"])
+def test_whole_groups_can_be_held_out(analyse, rng, family):
+    model = model_of(family, "y ~ x + (1 | g)") | ({"zeros": "(1 | g)"} if family == "hurdle_poisson" else {})
+    analysis = analyse(sound(rng, 96, family, 12), model, compare={"group": "g"}, sampler={"chains": 2, "draws": 250})
+    by_group, by_row = (analysis.comparison(criterion).loc["a"] for criterion in ("kfold", "loo"))
+    assert by_group["n"] == 12
+    assert by_group["elpd"] == pytest.approx(by_row["elpd"], rel=0.05)  # The same joint density, in other factors.

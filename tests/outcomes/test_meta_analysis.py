@@ -112,6 +112,15 @@ def test_proportions_are_pooled_under_any_link(analyse):
 
 
 @pytest.mark.slow
+def test_several_estimates_of_one_study_are_not_counted_as_studies(analyse):
+    table = ESTIMATES.assign(estimate=range(13), study=np.arange(13) // 3)
+    assert (
+        "13 estimates from 5 studies"
+        in analyse(table, POOLED | {"formula": "y ~ (1 | study) + (1 | estimate)"}).report()
+    )
+
+
+@pytest.mark.slow
 def test_each_level_of_a_moderator_is_pooled_apart(analyse):
     table = ESTIMATES.assign(zone=np.where(ESTIMATES["ablat"] > 35, "cold", "warm"))
     analysis = analyse(table, {"formula": "y ~ 0 + zone + (1 | study)", "se": "se"})

@@ -57,6 +57,7 @@ def test_each_level_has_its_own_curve_and_answer(analyse, rng):
     ("model", "words"),
     [
         ("y ~ s(x) * arm", "must stand alone"),
+        ("y ~ s(x) - x", "needs its straight part"),
         ("y ~ s(x, n)", "takes one predictor"),
         ('y ~ s(x, bs = "cc")', "takes one predictor"),
         ("y ~ s(x, by = z)", r"by = C\(z\)"),

@@ -160,4 +160,4 @@ def test_dropped_rows_that_hold_the_events_are_a_finding(analyse, rng):
 
 def test_advice_on_a_curve_always_changes_the_formula(analyse, rng):
     model = analyse(cohort(rng).assign(z=rng.normal(size=200)), "Surv(y, event) ~ I(x + z) + tve(arm)").job.model
-    assert "I(x + z) + tve(arm) + cr(x, 4)`" in with_curve(model, "x", 4)
+    assert "I(x + z) + tve(arm) + s(x)`" in with_curve(model, "x")

@@ -51,7 +51,7 @@ def test_default_priors_are_not_flagged(analyse):
 
 def test_the_files_have_their_documented_columns(example):
     headers = {
-        "comparison.csv": "model,criterion,elpd,se_elpd,p,se_p,ic,se_ic,elpd_diff,se_diff,p_worse,weight,n",
+        "comparison.csv": "model,criterion,elpd,se_elpd,p,se_p,ic,se_ic,elpd_diff,se_diff,p_worse,weight,n,kind",
         "models/interaction/summary.csv": "parameter,mean,mcse_mean,sd,q2.5,q50,q97.5,ess_bulk,ess_tail,r_hat",
         "models/height_sex/effects.csv": "name,predictor,change,at,scale,mean,mcse_mean,sd,q2.5,q97.5,"
         "p_increase,p_margin,q50,time,level",

@@ -11,6 +11,7 @@ from eightstep.answers.question import Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import as_labels, to_category
+from eightstep.data.identifiers import is_named_like_cluster
 from eightstep.data.names import STUDY, has_word
 from eightstep.engine.convergence import monte_carlo_error
 from eightstep.model.links import IDENTITY, LOG, LOGIT, Link
@@ -32,7 +33,8 @@ class Synthesis:
     """The same within each level of the first moderator that has a few."""
     studies: pd.DataFrame
     """`study` is empty where labels are private."""
-    study_count: int
+    units: tuple[str, int]
+    """The coarsest column that groups the estimates, if any, and into how many."""
     shown_through: Link
     arms: Question | None
     moderators: list[str]
@@ -70,9 +72,10 @@ class _Entries:
 
 
 def _study_column(scenarios: Scenarios) -> str | None:
-    """What is public or named like a study and, beside standard errors, any group. The finest is taken."""
+    """The finest that is public or named like a study. Sites are no studies, unless there are standard errors."""
     model, frame = scenarios.model, scenarios.frame
     names = [name for name in frame if name in scenarios.blueprint.public and frame[name].notna().all()]
+    names = [name for name in names if model.response.se or has_word(name, STUDY) or not is_named_like_cluster(name)]
     names = names or [name for name in model.group_columns if model.response.se or has_word(name, STUDY)]
     return max(map(str, names), key=lambda name: frame[name].nunique(), default=None)
 
@@ -111,7 +114,7 @@ def _entries(scenarios: Scenarios, rows: Rows, study: str | None) -> _Entries | 
 
 
 def _observed(model: Model, rows: Rows, offset: Array, at_end: Array) -> tuple[Array, Array]:
-    """Shares or rates on the link's scale, with their errors. Only to draw them, a study with an empty cell gets a half in each."""
+    """On the link's scale, with their errors. Only to draw them, a study with an empty cell gets a half in each."""
     events, others = rows.y + at_end / 2, rows.trials - rows.y + at_end / 2
     if model.trials:
         link, share = model.family.probability_link, events / (events + others)
@@ -177,12 +180,13 @@ def synthesise(scenarios: Scenarios, rows: Rows, draws: Draws, chains: int) -> S
         for level, own in (to_category(frame[by]).groupby(to_category(frame[by])).indices.items() if by else ())
     }
     true = pd.DataFrame([_summary(own, chains) for own in _true_values(model, entries, draws, are_new=False)])
+    sizes = {name: frame[name].nunique() for name in model.group_columns if model.response.se}
     labels = as_labels(frame[study]).to_numpy() if study in blueprint.public else ""
     return Synthesis(
         _pooled(centres, variances, entries.errors, chains),
         subgroups,
         true.assign(study=labels, estimate=entries.estimates, se=entries.errors),
-        frame[study].nunique() if study else len(frame),
+        min(sizes.items(), key=lambda pair: pair[1], default=("", len(frame))),
         entries.shown_through,
         entries.arms,
         [name for name in moderators if name != by],

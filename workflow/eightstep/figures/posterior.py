@@ -76,7 +76,7 @@ def draw_groups(album: Album, estimates: pd.DataFrame, units: Mapping[str, str],
             axes.plot(*places, marker, color=INK, markersize=3.5, markeredgewidth=0.7, fillstyle="none")
         reference(axes, 0, vertical=False)
         if grouping in public and len(table) <= MOST_NAMED_GROUPS:
-            axes.set_xticks(shown["rank"], [shortened(str(own), 16) for own in shown["group"]], rotation=90, size=6)
+            axes.set_xticks(shown["rank"], [shortened(str(own), 14) for own in shown["group"]], rotation=90, size=6)
             axes.set_xlabel("")
             axes.set_position(axes.get_position().bounds + np.array([0, 0.5, 0, -0.5]) / sheet.figure.get_figheight())
     caption = (

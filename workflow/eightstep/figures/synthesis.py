@@ -73,4 +73,4 @@ def draw_forest(album: Album, found: Synthesis, quantity: str) -> None:
         + " Studies are in the order of their estimates." * (not is_named)
         + " To show their names, list their column in study.public." * bool((studies["study"] == "").all())
     )
-    album.add("forest", sheet, caption, f"Forest plot of the {quantity} in {found.study_count} studies")
+    album.add("forest", sheet, caption, f"Forest plot of the {quantity}, with {len(studies)} estimates")

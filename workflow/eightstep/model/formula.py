@@ -149,6 +149,8 @@ def _formula(left: Node, right: Node) -> Formula:
     others, strata, time_varying = _over_time([part for part in parts if part not in offsets + bars], right)
     smooths = {part: SmoothTerm.of(part) for part in others if part.is_call("s")}
     fixed = _terms(Node("sum", parts=tuple(smooths[own].straight_part if own in smooths else own for own in others)))
+    for own in (own for own in smooths.values() if not any(set(own.factors) == set(term) for term in fixed.terms)):
+        raise UserError(f"{own.call} needs its straight part, {own.straight_part}, which the formula takes away")
     groups = tuple(group for bar in bars for group in _group_terms(bar.parts[0]))
     if not fixed.intercept and not fixed.terms:
         raise UserError("the model needs an intercept or a predictor")

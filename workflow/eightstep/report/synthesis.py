@@ -3,7 +3,7 @@
 import pandas as pd
 
 from eightstep.answers.synthesis import AVERAGE, HETEROGENEITY, I_SQUARED, NEW_STUDY
-from eightstep.data.names import has_word
+from eightstep.data.names import STUDY, has_word
 from eightstep.model.links import IDENTITY, LOG, Link
 from eightstep.report.results import ModelResults
 from eightstep.units import Units
@@ -38,10 +38,9 @@ def sentences(own: ModelResults, units: Units) -> list[str]:
 
     def each(text: str, quantity: str, through: Link = IDENTITY, factor: float = 1) -> str:
         """`text` has a place for the median, and one for the interval."""
-        parts = found.leading.items()
-        return joined(
-            text.format(*written(table, quantity, through, factor)) + f" where {at}" * bool(at) for at, table in parts
-        )
+        parts = {at: text.format(*written(table, quantity, through, factor)) for at, table in found.leading.items()}
+        alike = set(parts.values())
+        return alike.pop() if len(alike) == 1 else joined(f"{own} where {at}" for at, own in parts.items())
 
     def direction(quantity: str) -> str:
         above = found.overall.at[quantity, "p_increase"]
@@ -49,8 +48,9 @@ def sentences(own: ModelResults, units: Units) -> list[str]:
         is_telling = not (through.is_probability or found.subgroups)
         return f"The probability that it is {side} is {probability(max(above, 1 - above))}." * is_telling
 
-    studies = f"{found.study_count:,} studies"
-    studies = studies if count == found.study_count else f"{count:,} estimates from {studies}"
+    column, distinct = found.units
+    kind = "studies" if count == distinct or has_word(column, STUDY) else f"groups of {column}"
+    studies = f"{count:,} estimates from " * (count > distinct) + f"{distinct:,} {kind}"
     at = f", at the studies' average {joined(found.moderators)}," * bool(found.moderators)
     subject = f"the {name} in the average study" if found.varies else f"the pooled {name}"
     lines = [
@@ -64,9 +64,10 @@ def sentences(own: ModelResults, units: Units) -> list[str]:
         lines += [
             f"{left} studies' true values vary{scale} with an sd of {each('{} ({})', HETEROGENEITY)}, "
             f"and I² is {each('{}% ({})', I_SQUARED, factor=100)}.",
-            f"The true value in a new study{at} has a 95% interval of {each('{1}' + sign, NEW_STUDY, through, factor)}.",
+            f"The true value in a new study{at} has a 95% interval of "
+            f"{each('{1}' + sign, NEW_STUDY, through, factor)}.",
             direction(NEW_STUDY),
-            "With so few studies, that sd and both intervals lean on its prior." * (found.study_count < FEW_STUDIES),
+            "With so few studies, that sd and both intervals lean on its prior." * (distinct < FEW_STUDIES),
         ]
     for dispersion in model.constants:
         lines.append(

@@ -123,7 +123,7 @@ def prediction_quality(results: Results) -> list[str]:
     if own.levels:
         return [
             f"For {new_row(results, own)}, the model typically gives the true level a probability of "
-            f"{probability(own.levels.given_to_observed)}, against {probability(own.levels.without_predictors)} "
+            f"{own.levels.given_to_observed:.1%}, against {own.levels.without_predictors:.1%} "
             "without predictors (geometric means, leaving out each row)."
         ]
     if own.failed or own.half_width is None or own.synthesis:
