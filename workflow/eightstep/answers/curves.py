@@ -28,6 +28,11 @@ class Band:
     mean_interval: Array
     predictive_interval: Array
 
+    @classmethod
+    def of_probabilities(cls, values: Array) -> Band:
+        """Points × draws. A probability has no predictive interval of its own."""
+        return cls(np.median(values, axis=1), *[np.quantile(values, INTERVAL, axis=1)] * 2)
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -113,7 +118,7 @@ def _of_levels(scenarios: Scenarios, name: str, draws: Draws) -> list[Curve]:
         return []
     shown = as_labels(scenarios.frame[model.outcome]).value_counts().index[:MOST_LEVELS]
     bands = {
-        level: Band(np.median(shares, axis=1), *[np.quantile(shares, INTERVAL, axis=1)] * 2)
+        level: Band.of_probabilities(shares)
         for level, shares in zip(model.levels, model.predictive(rows, draws.thinned(1000)).probabilities(), strict=True)
         if level in shown
     }
@@ -124,7 +129,7 @@ def _risk_band(model: Model, rows: Rows, draws: Draws, horizon: Horizon) -> Band
     risks = risks_of_rows(model, rows, draws.thinned(400 if model.groups else 2000), horizon.grid, horizon.places[-1:])[
         0
     ]
-    return Band(np.median(risks, axis=1), *[np.quantile(risks, INTERVAL, axis=1)] * 2)
+    return Band.of_probabilities(risks)
 
 
 def _band(model: Model, rows: Rows, draws: Draws) -> Band:

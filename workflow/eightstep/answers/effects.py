@@ -122,6 +122,12 @@ def mean_change(before: Rows, after: Rows, weights: Array) -> Rows:
     return replace(before[:1].in_new_groups(), designs=changes)
 
 
+def moved_parameters(model: Model, before: Rows, after: Rows) -> set[str]:
+    """Those whose designs differ at all between the scenarios."""
+    moved = (own for own in model.terms if not np.allclose(before.designs[own.name], after.designs[own.name], 0, 1e-11))
+    return {term.parameter.name for term in moved}
+
+
 @dataclass(frozen=True)
 class Answer:
     values: dict[Key, Array]
@@ -156,11 +162,7 @@ class Averager:
         between = mean_change(before, after, weights)
         if not self.model.is_curved:
             return [Answer({("difference", ""): self.model.values(between, own).eta[0]}, {}) for own in samples]
-        moved = {
-            term.parameter.name
-            for term in self.model.terms
-            if not np.allclose(before.designs[term.name], after.designs[term.name], 0, 1e-11)
-        }
+        moved = moved_parameters(self.model, before, after)
         distinct, weights = distinct_cases([before, after], weights)
         scenarios, results = [before[distinct], after[distinct]], []
         for draws in samples:

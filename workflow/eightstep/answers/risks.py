@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eightstep.answers.context import both_scenarios, possible_rows, rows_asked_about
-from eightstep.answers.effects import Effect, Mean, mean_change, summarised
+from eightstep.answers.effects import Effect, Mean, mean_change, moved_parameters, summarised
 from eightstep.answers.horizon import Horizon
 from eightstep.answers.incidence import frailty_nodes, incidence
 from eightstep.answers.question import Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
+from eightstep.model.family import MU
 from eightstep.model.links import bounded_exp
 from eightstep.model.rows import Draws, Rows, distinct_cases, evenly, weighted_subset
 from eightstep.runtime.blocks import in_blocks
@@ -77,8 +78,7 @@ class Standardiser:
         people = replace(people, members=dict.fromkeys(self.rows.members, np.full(len(index), -1)))
         before, after = (model.with_predictors(people, scenario) for scenario in pair)
         change = mean_change(before, after, np.full(len(index), 1 / len(index)))
-        shaping = [term.name for term in model.terms if term.parameter != model.family.parameters[0]]
-        is_reshaped = not all(np.allclose(before.designs[name], after.designs[name], 0, 1e-11) for name in shaping)
+        is_reshaped = bool(moved_parameters(model, before, after) - {MU})
         risks, areas = self._averages([before, after], draws).swapaxes(0, 1)
         return Standardised(risks, areas, model.values(change, draws).eta[0], change if is_reshaped else None)
 

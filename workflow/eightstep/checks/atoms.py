@@ -7,6 +7,7 @@ from eightstep.checks.advice import as_ordinal, other_family
 from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.model.model import Model
+from eightstep.model.rows import commonest
 from eightstep.wording import significant
 
 MOST_FEW = 11
@@ -20,8 +21,8 @@ def check_atoms(model: Model, y: Array) -> list[Finding]:
     values, counts = np.unique(y, return_counts=True)
     are_few = 3 <= len(values) <= MOST_FEW and len(y) >= 4 * len(values)
     is_heap = values[0] == 0 and counts[0] >= max(5, LEAST_ZERO_SHARE * len(y), 3 * int(counts[1:].max()))
-    commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_FEW])
-    table = [(significant(values[place], 6), int(counts[place])) for place in commonest if counts[place] >= 5]
+    shown = commonest(counts, MOST_FEW)
+    table = [(significant(values[place], 6), int(counts[place])) for place in shown if counts[place] >= 5]
     evidence = Numbers.of("atoms", "The commonest values.", ["value", "rows"], table or [("any", "under 5")])
     if is_heap and not are_few and "zeros" in model.family.remedies:
         message = f"{counts[0]:,} of {len(y):,} values are exactly 0, which the {model.family.name} family cannot give."

@@ -11,7 +11,7 @@ from eightstep.checks.findings import Finding, verdict
 from eightstep.checks.prior_predictive import replicated_counts
 from eightstep.model.levels import LevelFamily
 from eightstep.model.model import Model
-from eightstep.model.rows import Draws, Rows
+from eightstep.model.rows import Draws, Rows, commonest
 from eightstep.runtime.blocks import in_blocks
 from eightstep.validation.loo import Scores
 from eightstep.wording import joined
@@ -51,7 +51,7 @@ def fit_of_levels(
                 len(few) * len(counts),
             )
         )
-        for place in (own for own in np.sort(np.argsort(-counts, kind="stable")[:MOST_CHECKED]) if counts[own]):
+        for place in (own for own in commonest(counts, MOST_CHECKED) if counts[own]):
             level, is_own = model.levels[place], 1.0 * (family.codes(rows.y) == place)
             residuals[level] = (is_own - fitted[place]) / is_own.std()
             panel = panels.means_along("fitted probability", "observed share", fitted[place].round(12), is_own)

@@ -13,7 +13,7 @@ from eightstep.checks.evidence import Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.model.levels import LevelFamily
 from eightstep.model.model import Model
-from eightstep.model.rows import Draws, Rows
+from eightstep.model.rows import Draws, Rows, commonest
 from eightstep.runtime.blocks import in_blocks
 from eightstep.validation.replication import replicated_rows
 from eightstep.wording import joined, significant
@@ -61,7 +61,7 @@ def replicated_counts(model: Model, rows: Rows, draws: Draws, rng: np.random.Gen
 def _shares_of_levels(model: Model, family: LevelFamily, y: Array, replicated: Array) -> dict[str, Statistic]:
     """Of the commonest or, if they are ordered, up to each quartile."""
     shares, name = np.vstack([family.counts(y), replicated]) / len(y), "share of {}"
-    shown = np.sort(np.argsort(-shares[0], kind="stable")[:6])
+    shown = commonest(shares[0], 6)
     if family.is_ordered:
         shares, name = shares.cumsum(axis=1), "share up to {}"
         shown = np.unique(np.searchsorted(shares[0], [0.25, 0.5, 0.75]).clip(max=len(model.levels) - 2))

@@ -101,7 +101,7 @@ def check_sensitivity(
 
 
 def _open_by_nature(model: Model) -> set[str]:
-    """Which zeros are structural, and how each gap varies. The sentences about those parts say if the priors matter."""
+    """Which zeros are structural, and how each gap varies. The passed finding names any that lean on their priors."""
     is_latent = model.thresholds or isinstance(model.family, ZeroInflated)
     names = {prior.parameter for term in model.coefficients[1:] for prior in term.priors} if is_latent else set()
     return names | {name.removesuffix("Intercept") + CENTRED_INTERCEPT for name in names}

@@ -1,7 +1,7 @@
 """What NUTS is run on: a program with its data, and a way to read its output."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -79,6 +79,15 @@ def _monitored(name: str, values: Array) -> dict[str, Array]:
     return {name.replace("{}", str(place)): row for place, row in enumerate(chosen, 1)}
 
 
+def _short_start(model: Model) -> Start:
+    """Chains start up to three approximate sds from the mode, so that R-hat has something to see."""
+    if model.smooths:  # Sparse tails leave bends far from normal.
+        return Start(300, 0.97, 3.0)
+    if model.groups or model.family.zero_part or len(model.levels) > 12:
+        return Start(300, 0.9, 3.0)
+    return Start(200, 0.8, 3.0)
+
+
 class _FormulaTarget:
     def __init__(self, model: Model, rows: Rows, seed: int, accelerators: Collection[str]) -> None:
         self.model, self.seed, self.program = model, seed, program_of(model)
@@ -98,15 +107,7 @@ class _FormulaTarget:
             problem = fewer
             self.accelerated_by.append("merging")
         self.problem, self.coordinates, self.data = problem, coordinates, stan_data(problem, coordinates)
-        # Chains start up to three approximate sds from the mode, so that R-hat has something to see.
-        short = (
-            Start(300, 0.9, 3.0)
-            if model.pooled or model.family.zero_part or model.levels[12:]
-            else Start(200, 0.8, 3.0)
-        )
-        short = (
-            replace(short, adapt_delta=0.97) if model.smooths else short
-        )  # Sparse tails leave bends far from normal.
+        short = _short_start(model)
         self.start = short if coordinates.is_near_normal else Start(adapt_delta=short.adapt_delta)
 
     def read(self, output: Output) -> Reading:

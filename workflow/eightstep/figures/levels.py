@@ -17,6 +17,7 @@ from eightstep.figures.canvas import INK, Album, Sheet, shortened
 from eightstep.figures.marks import interval_sheet, level_ticks, row_labels
 from eightstep.figures.simulated import uniformity_panel
 from eightstep.model.levels import Levels
+from eightstep.model.rows import commonest
 from eightstep.units import Units
 from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import joined, significant
@@ -31,7 +32,7 @@ def _bands(response: Levels, shares: Array) -> tuple[Array, list[str]]:
     if len(levels) <= MOST_COLOURS:
         return np.arange(len(levels)), list(levels)
     if not response.is_ordered:
-        common = np.sort(np.argsort(-shares, kind="stable")[: MOST_COLOURS - 3])
+        common = commonest(shares, MOST_COLOURS - 3)
         band = np.full(len(levels), len(common))
         band[common] = np.arange(len(common))
         return band, [*levels[common], f"{len(levels) - len(common)} others"]

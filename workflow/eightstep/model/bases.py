@@ -57,6 +57,12 @@ class Spline:
         return (self.curves(inside) + self.curves(inside, 1) * (x - inside)[:, None])[:, 1:]
 
 
+def curvatures(spline: CubicSpline, by_gap: Array) -> Array:
+    """At two points in each gap between knots, times the gap's factor. Two integrate its square exactly."""
+    nodes = (spline.x[:-1] + np.diff(spline.x) * (0.5 + side * 12**-0.5) for side in (-1, 1))
+    return np.vstack([spline(own, 2) * by_gap[:, None] for own in nodes])
+
+
 def _need_distinct(x: Array, columns: int) -> None:
     if (distinct := len(np.unique(x))) <= columns:
         raise UserError(f"{columns} columns need more than the predictor's {distinct} distinct values")

@@ -134,3 +134,8 @@ def distinct_cases(scenarios: list[Rows], weights: Array) -> tuple[Array, Array]
     signature = sum(design @ rng.uniform(size=design.shape[1:]) for design in designs)
     _, firsts, sets = np.unique(signature, return_index=True, return_inverse=True)
     return firsts, np.bincount(sets, weights)
+
+
+def commonest(counts: Array, most: int) -> Array:
+    """The places of the largest counts, in their own order."""
+    return np.sort(np.argsort(-counts, kind="stable")[:most])

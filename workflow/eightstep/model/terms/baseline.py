@@ -14,6 +14,7 @@ from scipy.interpolate import CubicSpline
 
 from eightstep.arrays import Array
 from eightstep.errors import UserError
+from eightstep.model.bases import curvatures
 from eightstep.model.design import Design
 from eightstep.model.distributions import REAL, Distribution
 from eightstep.model.family import BASELINE
@@ -160,8 +161,7 @@ def _basis(log_times: Array, event_steps: Array) -> Array:
         return slope[:, None]
     spline, gaps = CubicSpline(knots, np.eye(len(knots)), bc_type="natural"), np.diff(knots)
     # Curvature is measured in gaps between knots, so that the curve is as free wherever as many events lie.
-    nodes = [knots[:-1] + gaps * (0.5 + side * 12**-0.5) for side in (-1, 1)]
-    curvature = np.vstack([spline(own, 2) * gaps[:, None] ** 2 for own in nodes])
+    curvature = curvatures(spline, gaps**2)
     roughness, directions = np.linalg.eigh(curvature.T @ curvature)
     bends = spline(slope) @ (directions[:, 2:] / np.sqrt(roughness[2:]))
     line, root = np.column_stack([np.ones(len(slope)), slope]), np.sqrt(weights)[:, None]

@@ -16,7 +16,7 @@ from eightstep.arrays import Array
 from eightstep.data.categories import to_category
 from eightstep.data.expressions import Scope, evaluate, numbers
 from eightstep.errors import UserError, located
-from eightstep.model.bases import Spline
+from eightstep.model.bases import Spline, curvatures
 from eightstep.model.design import level_numbers
 from eightstep.model.distributions import POSITIVE, Distribution
 from eightstep.model.family import Parameter
@@ -46,8 +46,7 @@ class Bends:
         x, knots = (x - centre) / scale, _knots((distinct - centre) / scale, most_knots)
         curves, gaps = CubicSpline(knots, np.eye(len(knots)), bc_type="natural"), np.diff(knots)
         spline = Spline(curves, 0.0, 1.0)
-        nodes = [knots[:-1] + gaps * (0.5 + side * 12**-0.5) for side in (-1, 1)]  # Exact for squared curvature.
-        curvature = np.vstack([curves(own, 2)[:, 1:] * np.sqrt(gaps)[:, None] for own in nodes])
+        curvature = curvatures(curves, np.sqrt(gaps))[:, 1:]
         _, roughness, directions = np.linalg.svd(curvature, full_matrices=False)
         rough, root = directions[:-1].T / roughness[:-1], np.sqrt(people / people.sum())[:, None]
         triangle = np.linalg.qr(np.column_stack([np.ones(len(x)), x, spline(x) @ rough]) * root, mode="r")
