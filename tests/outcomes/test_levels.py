@@ -1,6 +1,7 @@
 """Ordinal and categorical outcomes: their order, their answers and their checks."""
 
 import numpy as np
+import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
@@ -223,3 +224,14 @@ def test_whole_groups_can_be_held_out(analyse, rng, family):
     by_group, by_row = (analysis.comparison(criterion).loc["a"] for criterion in ("kfold", "loo"))
     assert by_group["n"] == 12
     assert by_group["elpd"] == pytest.approx(by_row["elpd"], rel=0.05)  # The same joint density, in other factors.
+
+
+@pytest.mark.slow
+def test_of_many_unordered_levels_the_likeliest_are_named_and_not_those_that_change_most(analyse):
+    counts = {f"common {letter}": (40, 40) for letter in "pqrstu"} | {"rare v": (3, 17), "rare w": (17, 3)}
+    cells = [(level, arm, count) for level, pair in counts.items() for arm, count in zip("ab", pair, strict=True)]
+    model = model_of("categorical", "y ~ arm") | {"frequency": "cases"}
+    page = analyse(pd.DataFrame(cells, columns=["y", "arm", "cases"]), model, sampler={"chains": 2}).report()
+    lead = BeautifulSoup(page, "html.parser").find(class_="lead").get_text()
+    assert "the 6 likeliest of the 8 levels" in lead
+    assert (lead.count("common"), lead.count("rare")) == (6, 0)

@@ -15,12 +15,12 @@ def _by_level(effects: list[Effect], scale: str) -> list[Effect]:
 
 
 def _named(effects: list[Effect], own: ModelResults) -> list[Effect]:
-    """Of many levels, those at the ends or, without an order, those that change most."""
+    """Of many levels, those at the ends or, without an order, the likeliest. The largest changes would be chance."""
     if len(effects) <= MOST_NAMED:
         return effects
     if own.model.thresholds:
         return [effects[0], effects[-1]]
-    return sorted(effects, key=lambda effect: -abs(effect.estimate))[:MOST_NAMED]
+    return sorted(effects, key=lambda effect: -sum(own.mean for own in effect.means))[:MOST_NAMED]
 
 
 def _listed(effects: list[Effect], own: ModelResults, units: Units) -> str:
@@ -31,7 +31,7 @@ def _listed(effects: list[Effect], own: ModelResults, units: Units) -> str:
 def changes(effects: list[Effect], own: ModelResults, units: Units) -> str:
     every = _by_level(effects, "difference")
     named = _named(every, own)
-    which = f"the {len(named)} levels of {own.model.outcome} that change most, of {len(every)}"
+    which = f"the {len(named)} likeliest of the {len(every)} levels of {own.model.outcome}"
     which = which if len(named) < len(every) else f"each level of {own.model.outcome}"
     return (
         f"these changes in the probability of {which}, in percentage points with 95% intervals. "
