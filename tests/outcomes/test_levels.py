@@ -1,7 +1,6 @@
 """Ordinal and categorical outcomes: their order, their answers and their checks."""
 
 import numpy as np
-import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
@@ -235,3 +234,9 @@ def test_of_many_unordered_levels_the_likeliest_are_named_and_not_those_that_cha
     lead = BeautifulSoup(page, "html.parser").find(class_="lead").get_text()
     assert "the 6 likeliest of the 8 levels" in lead
     assert (lead.count("common"), lead.count("rare")) == (6, 0)
+
+
+def test_ordinal_separation_shows_the_levels_that_each_part_holds(analyse):
+    table = pd.DataFrame({"arm": ["a"] * 30 + ["b"] * 10, "y": [1, 2] * 15 + [3, 4] * 5})
+    finding = analyse(table, model_of("ordinal", "y ~ arm")).warnings(tasks=["specify_model"])["separation"]
+    assert finding.evidence.table.to_numpy().tolist() == [["30", "1", "2"], ["10", "3", "4"]]

@@ -12,6 +12,7 @@ from eightstep.arrays import Array
 from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
 from eightstep.data.rows import Selection
+from eightstep.model.levels import Levels
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.model.terms.fixed import Fixed
@@ -106,16 +107,25 @@ def separated_columns(fixed: Fixed, direction: Array | None) -> list[str]:
     return [name for name in ranked if name != "Intercept"]
 
 
+def _ranges_along(response: Levels, y: Array, push: Array) -> Numbers:
+    values = pd.Series(push.round(6))
+    parts = values if values.nunique() <= 6 else pd.qcut(values, 4, labels=False, duplicates="drop")
+    codes = pd.Series(np.searchsorted(response.values, y)).groupby(parts)
+    table = [(len(own), response.levels[own.min()], response.levels[own.max()]) for _, own in codes]
+    caption = "The rows in parts, from those that the predictors put lowest to those that they put highest."
+    return Numbers.of("separation", caption, ["rows", "lowest level", "highest level"], table)
+
+
 def check_separation(model: Model, rows: Rows, direction: Array | None) -> Finding:
     def counts() -> Numbers:
         assert direction is not None
         push = rows.designs[model.coefficients[0].name] @ direction
-        push -= np.median(push) if model.levels else 0
+        if isinstance(model.response, Levels):
+            return _ranges_along(model.response, rows.y, push)
         side = np.sign(push) * (np.abs(push) > 1e-6)
         kinds = {-1: "predicted perfectly, at the low end", 1: "predicted perfectly, at the high end", 0: "the others"}
-        if model.is_censored or model.levels:
-            kind = "all censored on one side" if model.is_censored else "ordered perfectly"
-            table = [(kind, int((side != 0).sum())), ("the others", int((side == 0).sum()))]
+        if model.is_censored:
+            table = [("all censored on one side", int((side != 0).sum())), ("the others", int((side == 0).sum()))]
             return Numbers.of("separation", "The counts behind it.", ["rows", "in all"], table)
         outcomes = {kind: rows.y[side == own] for own, kind in kinds.items() if (side == own).any()}
         cells = [(kind, len(y), int((y == 0).sum()), int((y > 0).sum())) for kind, y in outcomes.items()]
