@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from eightstep.answers.effects import Effect
@@ -55,6 +56,8 @@ def draw_effects(album: Album, name: str, effects: Mapping[str, Effect], scale: 
         )
     if is_ratio:
         powers_of_ten(axes.xaxis)
+    elif shown[0].scale == "superiority":
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     row_labels(axes, labels)
     values = joined(f"{label}: {significant(effects[label].estimate)}" for label in labels)
     album.add(name, sheet, caption, f"Interval plot of the {scale}. {values}")
