@@ -256,3 +256,10 @@ def test_a_few_units_do_not_crowd_out_their_treatment(start, rng):
     table = trial(rng, patients=12, visits=15)
     table.insert(0, "vine", table.pop("patient").map("ABCDEFGHIJKL".__getitem__))
     assert start(table)[0]["models"]["main"] == "y ~ week + arm + (1 | vine)"
+
+
+def test_the_log_of_an_amount_with_zeros_is_no_predictor(start, rng):
+    y = rng.lognormal(0.5, 1, 200) * rng.integers(2, size=200)
+    config, said = start(pd.DataFrame({"x": rng.normal(size=200), "y": y, "z": np.log(np.where(y > 0, y, 1))}))
+    assert config["models"]["main"] == "y ~ x"
+    assert "z: it is the outcome on another scale" in said

@@ -33,7 +33,9 @@ def _restates(x: pd.Series, y: pd.Series) -> str | None:
         return None
     if not is_category(x):
         is_namesake = "".join(words(str(y.name))) in "".join(words(str(x.name))) and len(str(y.name)) > 2
-        if 1 - x.rank().corr(y.rank()) ** 2 < (0.02 if is_namesake else 1e-4):
+        # A log is often set to 0 where the outcome is 0, which puts those rows out of order.
+        above = y != 0 if y.min() == 0 and y.nunique() > 20 else slice(None)
+        if 1 - x[above].rank().corr(y[above].rank()) ** 2 < (0.02 if is_namesake else 1e-4):
             return "it is the outcome on another scale"
         if _is_cut_from(y, x):
             return "the outcome is a banding of it"
