@@ -151,3 +151,10 @@ def test_a_common_effect_is_the_weighted_mean_and_its_heterogeneity_is_found(ana
 def test_an_error_must_be_positive(analyse, value, words):
     with pytest.raises(UserError, match=words):
         analyse(ESTIMATES.assign(se=ESTIMATES["se"].mask(ESTIMATES.index == 2, value)), POOLED)
+
+
+@pytest.mark.slow
+def test_candidates_on_unlike_scales_are_told_apart(analyse):
+    model = {"formula": "events ~ arm + (1 + arm | study)", "family": "binomial", "trials": "n"}
+    page = analyse(ARMS, model, model | {"link": "probit"}, **PUBLIC).report()
+    assert re.search(r">a<.{0,60}>odds ratio of events.{0,400}>b<.{0,60}>difference on the probit", page, re.DOTALL)

@@ -140,15 +140,19 @@ def _distinct(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def syntheses(results: Results) -> pd.DataFrame:
-    """Each candidate's, if there are several."""
+    """Each candidate's, if there are several. Measures and scales are named where they differ."""
     rows = []
     found = {name: own.synthesis for name, own in results.models.items() if own.synthesis}
     for name, own in found.items() if len(found) > 1 else ():
+        model, through = results.models[name].model, own.shown_through
+        measure, link = results.units.of_synthesis(model, own), model.family.link.name or "identity"
         for at, table in own.leading.items():
             sd = written(table, HETEROGENEITY)[0] if own.varies else "–"
-            new = written(table, NEW_STUDY, own.shown_through)[1] if own.varies else "–"
-            rows.append((f"{name}, {at}" if at else name, *written(table, AVERAGE, own.shown_through), sd, new))
-    return pd.DataFrame(rows, columns=["model", "average study", "95% interval", "sd", "new study"])
+            new = written(table, NEW_STUDY, through)[1] if own.varies else "–"
+            rows.append((f"{name}, {at}" if at else name, measure, *written(table, AVERAGE, through), sd, link, new))
+    columns = ["model", "measure", "average study", "95% interval", "sd", "sd's scale", "new study"]
+    shown = pd.DataFrame(rows, columns=columns)
+    return shown.drop(columns=[name for name in ("measure", "sd's scale") if shown[name].nunique() < 2])
 
 
 def criteria(results: Results) -> dict[str, pd.DataFrame]:
