@@ -158,6 +158,7 @@ def test_many_levels_leave_a_strong_effect_unshrunk_and_the_report_short(analyse
     assert max(len(table("tr")) for table in page("table") if not table.find_parent("details", class_=False)) <= 41
     assert len(page.find(id="answers").get_text().split()) < 400
     assert pd.read_csv(analysis.file("means.csv"))["level"].nunique() == 121
+    assert set(analysis.job.result("summarise_posterior").draws) == {"x", "arm[b]"}
 
 
 @pytest.mark.slow

@@ -36,9 +36,8 @@ def draw_chains(
             trace.plot(diverging.nonzero()[1], traces[name][diverging], "x", color=INK, markeredgewidth=1, markersize=4)
         reference(lags, 0, vertical=False)
     caption = (
-        "For each parameter, with one shade per chain: the traces, which should overlap; "
-        "each chain's ranks, which should "
-        "be flat; and the autocorrelation, which should fall to 0 "
+        "For each parameter shown, with one shade per chain: the traces, which should overlap; "
+        "each chain's ranks, which should be flat; and the autocorrelation, which should fall to 0 "
         f"soon.{' Crosses mark divergences.' * bool(diverging.any())}"
     )
     album.add("chains", sheet, caption, f"Trace, rank and autocorrelation plots of {joined(rank_counts)}")

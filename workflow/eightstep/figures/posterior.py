@@ -23,7 +23,7 @@ def draw_parameters(album: Album, draws: Mapping[str, Array], summary: pd.DataFr
         axes = sheet.panel(units.get(name, ""), None, name)
         histogram(axes, values, album.colour, tuple(np.quantile(values, [0.0005, 0.9995])))
         axes.plot(table.loc[name, ["q2.5", "q97.5"]], [0, 0], color=INK, linewidth=3, clip_on=False)
-    caption = "The posterior of each parameter. The black bar is its 95% interval."
+    caption = "The posterior of each parameter shown; the summary has them all. The black bar is its 95% interval."
     album.add("parameters", sheet, caption, f"Histograms of {joined(draws)}")
 
 

@@ -78,6 +78,8 @@ def _examine(job: Job) -> Posterior:
         findings.append(check_subgroups(held))
     smooth = {prior.parameter for prior in model.priors if prior.kind == "smooth"}
     names = [name for name in fit.parameters if not name.endswith(CENTRED_INTERCEPT) and name not in smooth]
+    if len(names) > MOST_HISTOGRAMS and model.thresholds:
+        names = [name for name in names if name not in model.thresholds.names] or names
     plotted = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
     return Posterior(
         fit.summary,
