@@ -158,3 +158,23 @@ def test_candidates_on_unlike_scales_are_told_apart(analyse):
     model = {"formula": "events ~ arm + (1 + arm | study)", "family": "binomial", "trials": "n"}
     page = analyse(ARMS, model, model | {"link": "probit"}, **PUBLIC).report()
     assert re.search(r">a<.{0,60}>odds ratio of events.{0,400}>b<.{0,60}>difference on the probit", page, re.DOTALL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("from_arms", [False, True])
+def test_subgroups_are_compared_at_the_same_other_moderators(analyse, from_arms):
+    table = (ARMS if from_arms else ESTIMATES).drop(columns="ablat", errors="ignore").merge(BCG[["study", "ablat"]])
+    table["zone"] = np.where(table["ablat"] > 35, "cold", "warm")
+    model = {"formula": "y ~ zone + log(ablat) + (1 | study)", "se": "se"}
+    names = ["Intercept", "zone[warm]", "log(ablat)"]
+    if from_arms:
+        formula = "events ~ arm * (zone + log(ablat)) + (1 + arm | study)"
+        model = {"formula": formula, "family": "binomial", "trials": "n"}
+        names = ["arm[vaccine]", *(f"arm[vaccine]:{name}" for name in names[1:])]
+    analysis = analyse(table, model, **PUBLIC)
+    found, (cold, gap, slope) = synthesis(analysis), analysis.summary().loc[names, "mean"]
+    cold += slope * np.log(BCG["ablat"]).mean()
+    means = found.query("quantity == 'average_study'").set_index("at")["mean"]
+    assert list(means[["zone = cold", "zone = warm"]]) == pytest.approx([cold, cold + gap])
+    assert list(found.query("quantity == 'study'")["at"] == "zone = cold") == list(BCG["ablat"] > 35)
+    assert re.search("effect of ablat averaged over all studies.*Beyond zone and ablat", analysis.report(), re.DOTALL)

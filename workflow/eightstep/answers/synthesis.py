@@ -30,15 +30,17 @@ class Synthesis:
     overall: pd.DataFrame
     """By quantity."""
     subgroups: dict[str, pd.DataFrame]
-    """The same within each level of the first moderator that has a few."""
+    """The same with all studies set to each level of `by`, so that only that moderator tells the levels apart."""
+    by: str | None
+    """The first moderator that has a few levels."""
     studies: pd.DataFrame
-    """`study` is empty where labels are private."""
+    """`study` is empty where labels are private, and `at` is the study's own subgroup."""
     units: tuple[str, int]
     """The coarsest column that groups the estimates, if any, and into how many."""
     shown_through: Link
     arms: Question | None
     moderators: list[str]
-    """Those that are averaged over within a subgroup."""
+    """Those whose effects are averaged over all studies."""
 
     @property
     def leading(self) -> dict[str, pd.DataFrame]:
@@ -69,6 +71,18 @@ class _Entries:
     shown_through: Link
     arms: Question | None = None
     controls: Rows | None = None
+    control_places: Array | None = None
+
+    def with_predictors(self, model: Model, frame: pd.DataFrame) -> _Entries:
+        """`frame` has all of the model's rows."""
+
+        def changed(rows: Rows, places: Array | None) -> Rows:
+            offsets = {own.name: rows.designs[own.name] for own in model.offsets}
+            rows = model.with_predictors(rows, frame.iloc[places])
+            return replace(rows, designs=dict(rows.designs) | offsets)
+
+        controls = changed(self.controls, self.control_places) if self.controls else None
+        return replace(self, rows=changed(self.rows, self.places), controls=controls)
 
 
 def _study_column(scenarios: Scenarios) -> str | None:
@@ -107,9 +121,8 @@ def _entries(scenarios: Scenarios, rows: Rows, study: str | None) -> _Entries | 
         start, end = (scenarios.blueprint.mask.stand_in(arm, level) or level for level in levels.categories)
         estimates, arms = values[second] - values[first], Question(arm, arm, start=start, end=end)
         through = LOG if model.family.link in (LOG, LOGIT) else IDENTITY
-        return _Entries(
-            second, rows[second], estimates, np.hypot(errors[first], errors[second]), through, arms, rows[first]
-        )
+        errors = np.hypot(errors[first], errors[second])
+        return _Entries(second, rows[second], estimates, errors, through, arms, rows[first], first)
     return None
 
 
@@ -152,8 +165,9 @@ def _variances(model: Model, entries: _Entries, draws: Draws) -> Array:
     return total
 
 
-def _pooled(centres: Array, variances: Array, errors: Array, chains: int) -> pd.DataFrame:
-    average, variance, weights = centres.mean(axis=0), variances.mean(axis=0), errors**-2.0
+def _pooled(model: Model, entries: _Entries, draws: Draws, errors: Array, chains: int) -> pd.DataFrame:
+    average = _true_values(model, entries, draws, are_new=True).mean(axis=0)
+    variance, weights = _variances(model, entries, draws).mean(axis=0), errors**-2.0
     found = {AVERAGE: _summary(average, chains)}
     if variance.any():
         pairs = weights.sum() ** 2 - weights @ weights
@@ -172,20 +186,22 @@ def synthesise(scenarios: Scenarios, rows: Rows, draws: Draws, chains: int) -> S
     if not model.terms or not (entries := _entries(scenarios, rows, study)):
         return None
     frame = blueprint.mask.frame(scenarios.frame).iloc[entries.places]
-    centres, variances = _true_values(model, entries, draws, are_new=True), _variances(model, entries, draws)
     moderators = sorted(scenarios.shape(entries.arms.predictor).partners) if entries.arms else model.fixed_columns
     by = next((name for name in moderators if name != study and _has_few_levels(scenarios, name)), None)
-    subgroups = {
-        f"{by} = {level}": _pooled(centres[own], variances[own], entries.errors[own], chains)
-        for level, own in (to_category(frame[by]).groupby(to_category(frame[by])).indices.items() if by else ())
-    }
+    subgroups, at = {}, np.full(len(frame), "", object)
+    for level, own in to_category(frame[by]).groupby(to_category(frame[by])).indices.items() if by else ():
+        value = scenarios.frame[by].iloc[entries.places[own[0]]]
+        alike = entries.with_predictors(model, scenarios.set(scenarios.frame, {str(by): value}))
+        at[own] = label = f"{by} = {level}"
+        subgroups[label] = _pooled(model, alike, draws, entries.errors[own], chains)
     true = pd.DataFrame([_summary(own, chains) for own in _true_values(model, entries, draws, are_new=False)])
     sizes = {name: frame[name].nunique() for name in model.group_columns if model.response.se}
     labels = as_labels(frame[study]).to_numpy() if study in blueprint.public else ""
     return Synthesis(
-        _pooled(centres, variances, entries.errors, chains),
+        _pooled(model, entries, draws, entries.errors, chains),
         subgroups,
-        true.assign(study=labels, estimate=entries.estimates, se=entries.errors),
+        by,
+        true.assign(at=at, study=labels, estimate=entries.estimates, se=entries.errors),
         min(sizes.items(), key=lambda pair: pair[1], default=("", len(frame))),
         entries.shown_through,
         entries.arms,
@@ -195,4 +211,6 @@ def synthesise(scenarios: Scenarios, rows: Rows, draws: Draws, chains: int) -> S
 
 def _has_few_levels(scenarios: Scenarios, name: str) -> bool:
     levels = distinct_values(scenarios, name) or []
-    return 0 < len(levels) <= MOST_SUBGROUPS and name not in scenarios.blueprint.mask.columns
+    if not (0 < len(levels) <= MOST_SUBGROUPS and scenarios.lever(name)) or name in scenarios.blueprint.mask.columns:
+        return False
+    return all(scenarios.possible(scenarios.set(scenarios.frame, {name: level}), [name]).all() for level in levels)

@@ -51,7 +51,7 @@ def sentences(own: ModelResults, units: Units) -> list[str]:
     column, distinct = found.units
     kind = "studies" if count == distinct or has_word(column, STUDY) else f"groups of {column}"
     studies = f"{count:,} estimates from " * (count > distinct) + f"{distinct:,} {kind}"
-    at = f", at the studies' average {joined(found.moderators)}," * bool(found.moderators)
+    at = f", with the effect of {joined(found.moderators)} averaged over all studies," * bool(found.moderators)
     subject = f"the {name} in the average study" if found.varies else f"the pooled {name}"
     lines = [
         f"Across {studies}, {subject}{at} is {each('{}' + sign + ' (95% interval {})', AVERAGE, through, factor)}.",
@@ -59,7 +59,8 @@ def sentences(own: ModelResults, units: Units) -> list[str]:
         f"Its exponential is {each('{} ({})', AVERAGE, LOG)}." if through == IDENTITY and _is_logged(own) else "",
     ]
     if found.varies:
-        left = f"Beyond {joined(found.moderators)}, the" if found.moderators else "The"
+        explaining = [*filter(None, [found.by]), *found.moderators]
+        left = f"Beyond {joined(explaining)}, the" if explaining else "The"
         scale = f" on the {through.name} scale" * (through != IDENTITY)
         lines += [
             f"{left} studies' true values vary{scale} with an sd of {each('{} ({})', HETEROGENEITY)}, "
