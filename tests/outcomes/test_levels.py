@@ -24,21 +24,22 @@ def graded(rng, rows=120):
     return table.assign(y=np.array(GRADES)[table["y"] - 1])
 
 
-def test_the_alphabet_never_gives_the_order(analyse, rng, tmp_path):
+def test_neither_the_alphabet_nor_an_unmarked_category_gives_the_order(analyse, rng, tmp_path):
     table = graded(rng)
     table.astype({"y": "category"}).to_parquet(tmp_path / "t.parquet")
     codes = dict(enumerate(sorted(GRADES), 1))
     encoded = table.assign(y=table["y"].map({level: code for code, level in codes.items()}))
     pyreadstat.write_dta(encoded, tmp_path / "t.dta", variable_value_labels={"y": codes})
-    for given in (table, tmp_path / "t.parquet", tmp_path / "t.dta"):
-        with pytest.raises(UserError, match="no order but the alphabet's"):
+    table.astype({"y": pd.CategoricalDtype(GRADES[1:] + GRADES[:1])}).to_parquet(tmp_path / "as they came.parquet")
+    for given in (table, tmp_path / "t.parquet", tmp_path / "as they came.parquet", tmp_path / "t.dta"):
+        with pytest.raises(UserError, match="no declared order"):
             analyse(given, ORDINAL)
 
 
 def test_numbers_a_stored_order_and_a_list_all_give_the_same_rows(analyse, rng, tmp_path):
     table = graded(rng)
     ranks = table["y"].map({level: rank for rank, level in enumerate(GRADES, 1)})
-    table.astype({"y": pd.CategoricalDtype(GRADES)}).to_parquet(tmp_path / "t.parquet")
+    table.astype({"y": pd.CategoricalDtype(GRADES, ordered=True)}).to_parquet(tmp_path / "t.parquet")
     pyreadstat.write_sav(
         table.assign(y=ranks), tmp_path / "t.sav", variable_value_labels={"y": dict(enumerate(GRADES, 1))}
     )

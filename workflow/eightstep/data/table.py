@@ -54,15 +54,18 @@ class Table:
         return read_column(self.grid, name, self.settings, name in self.labels_only)
 
     def order_of(self, name: str) -> tuple[str, ...]:
-        """A category's levels, if data.levels or the file orders them. Programs store them by the alphabet unasked."""
+        """A category's levels, if data.levels or the file orders them.
+
+        Unasked, programs store levels as they come, and number value labels by the alphabet.
+        """
         if not is_category(values := self.column(name)):
             return ()
         if name in self.settings.levels:
             return tuple(values.cat.categories)
         used, grid = list(values.cat.remove_unused_categories().cat.categories), self.grid
-        is_stored = name not in self.settings.derive and (name in grid.stored_levels or name in grid.value_labels)
         alphabets = sorted(used), sorted(used, key=str.casefold), list(to_category(pd.Series(used)).cat.categories)
-        return tuple(used) if is_stored and (name in grid.ordered or used not in alphabets) else ()
+        is_stored = name in grid.ordered or (name in grid.value_labels and used not in alphabets)
+        return tuple(used) if is_stored and name not in self.settings.derive else ()
 
     def filtered(self) -> Table:
         """Columns are read anew from the kept rows, so that a fault in a row left out does no harm."""

@@ -106,7 +106,7 @@ def _check_undeclared(column: pd.Series, levels: list[str], family: LevelFamily,
         )
     if family.is_ordered and not has_order and len(levels) > 2:
         raise UserError(
-            f"the outcome '{name}' has no order but the alphabet's. List its levels from the lowest to the highest: "
+            f"the outcome '{name}' has no declared order. List its levels from the lowest to the highest: "
             f"put data.levels: {flow_map({name: levels})} in their true order."
         )
     if family.is_ordered and (apart := [level for level in levels if re.fullmatch(NO_ANSWER, level, re.IGNORECASE)]):
