@@ -237,6 +237,31 @@ def test_studies_get_their_errors_or_arms_and_their_names(start, rng):
         start(table.assign(OR=rng.uniform(0.5, 2, 8), se=rng.uniform(0.1, 0.4, 8)), "OR")
 
 
+@pytest.mark.parametrize("names", [("estimate", "ci_low", "ci_high"), ("or", "or.lb", "or.ub")])
+def test_ratios_are_known_by_their_limits(start, rng, names):
+    centres, widths = rng.normal(0.2, 0.3, 12), rng.uniform(0.2, 1, 12)
+    table = pd.DataFrame(np.exp([centres, centres - widths, centres + widths]).T.round(2), columns=names)
+    config, _ = start(table.assign(study=list("abcdefghijkl")), names[0])
+    assert config["models"]["main"]["formula"] == f"log_{names[0]} ~ 1 + (1 | study)"
+    assert config["data"]["derive"]["standard_error"] == f"log({names[2]} / {names[1]}) / 3.92"
+
+
+def test_even_limits_give_errors_and_lopsided_ones_are_refused(start, rng):
+    table = pd.DataFrame({"study": list("abcdefgh"), "md": rng.uniform(45, 55, 8), "half": 2})
+    config, _ = start(table.eval("lower = md - 1.9").eval("upper = md + half").round(1), "md")
+    assert config["data"]["derive"] == {"standard_error": "(upper - lower) / 3.92"}
+    with pytest.raises(UserError, match="lie unevenly"):
+        start(table.eval("lower = md - 3 * half").eval("upper = md + half"), "md")
+
+
+def test_correlations_are_pooled_as_fishers_z(start, rng, tmp_path):
+    table = pd.DataFrame({"authors": list("abcdefgh"), "ri": rng.uniform(-0.2, 0.6, 8), "ni": rng.integers(20, 90, 8)})
+    start(table, "ri")
+    job = Analysis(tmp_path, None, **read_yaml(tmp_path / "eightstep.yaml")).job
+    assert list(job.rows.y) == pytest.approx(list(np.arctanh(table["ri"])))
+    assert list(job.variables["standard_error"]) == pytest.approx(list((table["ni"] - 3) ** -0.5))
+
+
 @pytest.mark.parametrize("family", ["gaussian", "bernoulli", "binomial"])
 @pytest.mark.parametrize("outcome", ["y", "result: day 1, #2"])
 def test_every_commented_line_runs_when_uncommented(start, rng, tmp_path, family, outcome):

@@ -91,10 +91,8 @@ def frequency_column(frame: pd.DataFrame, outcome: str) -> str | None:
 
 def describe_outcome(frame: pd.DataFrame, name: str, stored_order: Sequence[str] = ()) -> Response:
     if studies := of_estimates(frame, name):
-        note = f"The standard errors are taken to be {studies.derive.get(str(studies.se), studies.se)}"
-        note += ", as from 95% limits." if studies.columns[1:] else "."
         reason = "the rows look like studies' estimates"
-        return Response(frame[name], "gaussian", reason, derive=studies.derive, notes=[note], studies=studies)
+        return Response(frame[name], "gaussian", reason, derive=studies.derive, notes=[studies.note], studies=studies)
     response = _of_cases(frame, name, stored_order)
     if response.parts and (studies := of_arms(frame, response.columns)) and (studies.arm or response.trials):
         family = "binomial" if response.trials else "poisson"

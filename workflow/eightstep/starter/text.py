@@ -17,7 +17,7 @@ def formula(response: Response, choice: Choice, terms: list[str]) -> str:
     groups = [f"(1 | {quoted(name)})" for name in choice.groups]
     groups = response.studies.terms if response.studies else groups
     left = response.followed.left if response.followed else quoted(response.name)
-    left = quoted(response.studies.logged) if response.studies and response.studies.logged else left
+    left = quoted(response.studies.pooled) if response.studies and response.studies.pooled else left
     return f"{left} ~ {' + '.join([*(terms or ['1']), *offset, *groups])}"
 
 
