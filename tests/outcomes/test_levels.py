@@ -1,5 +1,7 @@
 """Ordinal and categorical outcomes: their order, their answers and their checks."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -8,7 +10,10 @@ from bs4 import BeautifulSoup
 from scipy import integrate, stats
 from scipy.special import expit, softmax
 
+from eightstep.answers.effects import Effect
 from eightstep.errors import UserError
+from eightstep.report.estimates import phrase
+from eightstep.units import Units
 from eightstep.validation.unseen_groups import integrated_log_density
 from fixed import answers, draws_near
 from harness import advised
@@ -242,3 +247,14 @@ def test_ordinal_separation_shows_the_levels_that_each_part_holds(analyse):
     table = pd.DataFrame({"arm": ["a"] * 30 + ["b"] * 10, "y": [1, 2] * 15 + [3, 4] * 5})
     finding = analyse(table, model_of("ordinal", "y ~ arm")).warnings(tasks=["specify_model"])["separation"]
     assert finding.evidence.table.to_numpy().tolist() == [["30", "1", "2"], ["10", "3", "4"]]
+
+
+@pytest.mark.parametrize(
+    ("scale", "value", "start"),
+    [("superiority", 0.83, "an 83"), ("superiority", 0.58, "a 58"), ("difference", -1e-7, "a change of 0")],
+)
+def test_a_phrase_fits_the_number_as_it_is_written(analyse, rng, scale, value, start):
+    job = analyse(sound(rng, 60, "ordinal"), ORDINAL, focus="arm").job
+    spread = 0.002, 0.05, value - 0.1, value + 0.1
+    effect = Effect(job.asked.questions[0], scale, value, *spread, 0.5, np.nan, value, False, False, None)
+    assert phrase(effect, SimpleNamespace(model=job.model), Units({})).startswith(start)

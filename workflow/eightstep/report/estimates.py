@@ -1,5 +1,6 @@
 """One effect as a line of a table, and as a phrase."""
 
+import re
 from dataclasses import dataclass, replace
 
 from eightstep.answers.effects import Effect
@@ -73,9 +74,10 @@ def phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     model, found = own.model, estimate(effect, own, units)
     quantity = risks.quantity(effect, model, units) if model.is_time else _quantity(model, effect.scale)
     if effect.scale == "superiority":
+        article = "an" if re.match(r"8|1[18](?!\d)", found.value) else "a"
         return (
-            f"a {found.value}% chance of a higher level of {model.outcome} (95% interval {found.interval}; ties count "
-            "half, so 50% is no difference)"
+            f"{article} {found.value}% chance of a higher level of {model.outcome} (95% interval {found.interval}; "
+            "ties count half, so 50% is no difference)"
         )
     if not effect.is_difference:
         return f"{found.value} times the {quantity} ({found.scale}; 95% interval {found.interval})"
@@ -84,6 +86,7 @@ def phrase(effect: Effect, own: ModelResults, units: Units) -> str:
     )
     size = found.value.removeprefix("−") + unit_of(effect, model, units)
     article = "the " * (model.family.counts_events or model.is_time)
+    direction = direction if re.search("[1-9]", found.value) else "a change"
     return f"{direction} of {size} in {article}{quantity} ({interval} {found.interval})"
 
 
