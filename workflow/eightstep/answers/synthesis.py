@@ -71,18 +71,6 @@ class _Entries:
     shown_through: Link
     arms: Question | None = None
     controls: Rows | None = None
-    control_places: Array | None = None
-
-    def with_predictors(self, model: Model, frame: pd.DataFrame) -> _Entries:
-        """`frame` has all of the model's rows."""
-
-        def changed(rows: Rows, places: Array | None) -> Rows:
-            offsets = {own.name: rows.designs[own.name] for own in model.offsets}
-            rows = model.with_predictors(rows, frame.iloc[places])
-            return replace(rows, designs=dict(rows.designs) | offsets)
-
-        controls = changed(self.controls, self.control_places) if self.controls else None
-        return replace(self, rows=changed(self.rows, self.places), controls=controls)
 
 
 def _study_column(scenarios: Scenarios) -> str | None:
@@ -122,7 +110,7 @@ def _entries(scenarios: Scenarios, rows: Rows, study: str | None) -> _Entries | 
         estimates, arms = values[second] - values[first], Question(arm, arm, start=start, end=end)
         through = LOG if model.family.link in (LOG, LOGIT) else IDENTITY
         errors = np.hypot(errors[first], errors[second])
-        return _Entries(second, rows[second], estimates, errors, through, arms, rows[first], first)
+        return _Entries(second, rows[second], estimates, errors, through, arms, rows[first])
     return None
 
 
@@ -191,7 +179,9 @@ def synthesise(scenarios: Scenarios, rows: Rows, draws: Draws, chains: int) -> S
     subgroups, at = {}, np.full(len(frame), "", object)
     for level, own in to_category(frame[by]).groupby(to_category(frame[by])).indices.items() if by else ():
         value = scenarios.frame[by].iloc[entries.places[own[0]]]
-        alike = entries.with_predictors(model, scenarios.set(scenarios.frame, {str(by): value}))
+        at_level = model.with_predictors(rows, scenarios.set(scenarios.frame, {str(by): value}))
+        alike = _entries(scenarios, at_level, study)
+        assert alike
         at[own] = label = f"{by} = {level}"
         subgroups[label] = _pooled(model, alike, draws, entries.errors[own], chains)
     true = pd.DataFrame([_summary(own, chains) for own in _true_values(model, entries, draws, are_new=False)])
