@@ -47,6 +47,11 @@ def test_the_same_values_in_another_file_redo_only_the_pages(due, tmp_path):
     assert due(path) == PAGES
 
 
+def test_a_candidate_put_first_refits_no_other(analyse):
+    before, after = (analyse(TABLE, models=first | {"b": "y ~ x"}).plan["keys"] for first in ({}, {"a": "y ~ arm"}))
+    assert after["fit_model"]["b"] == before["fit_model"]["b"]
+
+
 def test_rows_that_no_model_uses_shift_the_row_numbers_and_cost_no_fit(due):
     longer = TABLE.reindex([-1, *TABLE.index]).assign(g=["other", *TABLE["g"]])
     assert models_of(due(longer)) == set()

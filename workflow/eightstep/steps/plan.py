@@ -23,7 +23,7 @@ def make_plan(outline: Outline, shared: Facts, by_model: Mapping[str, Facts], ta
     def read(fact: str, models: list[str]) -> object:
         if fact in shared:
             return digests.of(shared[fact])
-        return {model: digests.of(by_model[model][fact]) for model in models}
+        return [digests.of(by_model[model][fact]) for model in models]
 
     for task in TASKS.values():
         code = code_digest(f"eightstep.steps.{task.module}")
@@ -31,7 +31,7 @@ def make_plan(outline: Outline, shared: Facts, by_model: Mapping[str, Facts], ta
             models = _models_of(outline, task, name)
             facts = [read(fact, models) for fact in task.reads]
             needed = [keys[need][job] for need, job in outline.needed(task.name, name)]
-            keys[task.name][name] = digest(task.name, name, code, versions, facts, needed)
+            keys[task.name][name] = digest(task.name, name or models, code, versions, facts, needed)
         for checkpoint in {TASKS[need].chosen_by for need in task.needs if need in TASKS} - {""}:
             # Snakemake may pass over a job that is due behind a checkpoint that is not, so they change together.
             keys[checkpoint][""] = digest(keys[checkpoint][""], keys[task.name])
