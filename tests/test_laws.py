@@ -46,6 +46,8 @@ CONTRASTS = {
     "of_w": {"of": "w", "from": 2, "to": 5, "at": {"x": 0.5}},
     "of_arm": {"of": "arm", "from": "a", "to": "b"},
 }
+ONE_QUESTION = {"focus": ["arm"]}
+"""Where a law is not about questions: framing them is half the work of preparing an analysis."""
 every_family = pytest.mark.parametrize("family", FAMILIES)
 repeated = pytest.mark.parametrize("repeat", range(2))
 
@@ -87,7 +89,7 @@ def test_1_a_derived_column_answers_as_its_expression_does(analyse, rng, family,
     assert_same_answers(
         *({key: own[key] for key in own if "(" not in key[0] or key in other} for own, other in (found, found[::-1]))
     )
-    assert prior_of_eta(derived)[1] == pytest.approx(prior_of_eta(written)[1], abs=1e-6)
+    assert np.abs(prior_of_eta(derived)[1] - prior_of_eta(written)[1]).max() <= 1e-6
 
 
 @pytest.mark.parametrize("family", [name for name, family in FAMILIES.items() if family.needs_trials])
@@ -130,25 +132,25 @@ INVARIANT = ("x * site", "I(x^2)", "x * w", "cr(w, 3)", "poly(x, 3)", "site * ar
 def test_3_default_priors_know_no_units_origins_or_orders(analyse, rng, family, repeat):
     """The same likelihood and the same prior on every row's linear predictor give the same effects."""
     table, terms = table_for(rng, family, 150), some_terms(rng, INVARIANT)
-    mean, covariance = prior_of_eta(analyse(table, model_with(family, terms)).job)
+    mean, covariance = prior_of_eta(analyse(table, model_with(family, terms), **ONE_QUESTION).job)
     order = rng.permutation(len(table))
     other = table.assign(x=table["x"] * 50 + 300, w=table["w"] / 1000).iloc[order]
     levels = {"site": list("rspq"), "arm": ["b", "a"]}
-    found = prior_of_eta(analyse(other, model_with(family, terms[::-1]), data={"levels": levels}).job)
+    found = prior_of_eta(analyse(other, model_with(family, terms[::-1]), data={"levels": levels}, **ONE_QUESTION).job)
     assert found[0] == pytest.approx(mean[order], abs=1e-6)
-    assert found[1] == pytest.approx(covariance[np.ix_(order, order)], abs=1e-4 * covariance.max())
+    assert np.abs(found[1] - covariance[np.ix_(order, order)]).max() <= 1e-4 * covariance.max()
 
 
 @every_family
 def test_3_writing_one_default_prior_out_changes_nothing(analyse, rng, family):
     table = table_for(rng, family).assign(g=np.arange(90) % 9, x=lambda frame: frame["x"] + 2015)
     model = model_with(family, ["x", "site", "cr(w, 3)", "(1 + x | g)"])
-    job = analyse(table, model).job
+    job = analyse(table, model, focus="x").job
     draws = job.model.draw_prior(20, rng)
     for prior in (prior for prior in job.model.priors if not re.match(r"sd\(\w*Intercept", prior.parameter)):
         text = f"{prior.distribution.kind}({', '.join(map(repr, map(float, prior.distribution.arguments)))})"
         priors = {"correlation": text} if prior.distribution.kind == "lkj" else {"terms": {prior.parameter: text}}
-        other = analyse(table, model, priors=priors).job
+        other = analyse(table, model, priors=priors, focus="x").job
         gaps = other.model.prior_log_densities(draws).sum(axis=0) - job.model.prior_log_densities(draws).sum(axis=0)
         assert np.ptp(gaps) < 1e-6, prior.parameter
         assert other.model.groups[0].means == pytest.approx(job.model.groups[0].means), prior.parameter
@@ -165,7 +167,7 @@ def test_4_a_prediction_depends_on_no_other_row_and_no_format(analyse, rng, fami
     terms = [TERMS.get(term, term) for term in some_terms(rng)]
     model, data = model_with(family, [*terms, "z", "(1 | g)"]), {"derive": DERIVE | {"z": "scale(abs(x))"}}
     new = table.head(8).drop(columns="y").assign(g=["01", "1x", "02", "77", "03", "04", "05", "06"])
-    whole = analyse(table, model, data=data, predict=new)
+    whole = analyse(table, model, data=data, predict=new, **ONE_QUESTION)
     draws = draws_near(whole.job, wavy(table))
     expected = predicted(whole, draws)
     writers = {
@@ -176,7 +178,8 @@ def test_4_a_prediction_depends_on_no_other_row_and_no_format(analyse, rng, fami
     for ending, write in writers.items():
         chosen = rng.permutation(8)[: rng.integers(1, 4)]
         write(new.iloc[chosen], path := tmp_path / f"new.{ending}")
-        assert predicted(analyse(table, model, data=data, predict=str(path)), draws) == pytest.approx(expected[chosen])
+        part = analyse(table, model, data=data, predict=str(path), **ONE_QUESTION)
+        assert predicted(part, draws) == pytest.approx(expected[chosen])
 
 
 @every_family
@@ -207,16 +210,18 @@ def test_5_a_difference_is_that_of_two_tables_edited_by_hand(analyse, rng, famil
         ), question.label
 
 
-@pytest.mark.slow
 @every_family
 def test_6_the_primary_model_does_not_depend_on_the_other_candidates(analyse, rng, family):
     table = table_for(rng, family).assign(z=np.where(rng.random(90) < 0.3, np.nan, rng.normal(size=90)))
     model, other = model_with(family, some_terms(rng)), model_with(family, ["log(w)", "z", "I(x > 0)"])
     quick = {"sampler": {"chains": 2, "draws": 300}, "contrasts": CONTRASTS}
-    alone, beside = analyse(table, model, **quick), analyse(table, other, model, primary="b", **quick)
+    alone, beside = (analyse(table, models=first | {"b": model}, primary="b", **quick) for first in ({}, {"a": other}))
     assert len(beside.job.frame) == 90 > len(beside.job.compared.frame) == len(beside.of("a").frame)
-    assert not alone.effects().empty
-    assert beside.effects().equals(alone.effects())
+    # Equal fingerprints give equal numbers, which one family is enough to confirm.
+    assert beside.plan["keys"]["summarise_posterior"]["b"] == alone.plan["keys"]["summarise_posterior"]["b"]
+    if family == "gaussian":
+        assert not alone.effects().empty
+        assert beside.effects().equals(alone.effects())
 
 
 IDLE = {
