@@ -2,6 +2,7 @@ import os
 from itertools import count
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Before NumPy loads: the tests already use every core.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each real run would compile the package again.
 
 import numpy as np
 import pytest

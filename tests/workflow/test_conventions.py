@@ -45,13 +45,16 @@ module eightstep:
 use rule * from eightstep as eightstep_*
 """)
     report = folder.path / "bayes/results/report.html"
-    folder.run(command=SNAKEMAKE, PYTHONPATH="")
+    # Without threads each job starts Snakemake again, so only the first step is run in that way.
+    threaded = *SNAKEMAKE, "--force-use-threads"
+    folder.run("eightstep_question", command=SNAKEMAKE, PYTHONPATH="")
+    folder.run(command=threaded, PYTHONPATH="")
     assert "All 60 rows were used" in report.read_text()
     sound(rng, 70).to_csv(folder.path / "raw.csv")
-    folder.run(command=SNAKEMAKE, PYTHONPATH="")
+    folder.run(command=threaded, PYTHONPATH="")
     assert "All 70 rows were used" in report.read_text()
     (picture := folder.path / "bayes/results/figures/1_question/outcome.png").unlink()
-    folder.run("--force-use-threads", "eightstep_report", command=SNAKEMAKE, PYTHONPATH="")
+    folder.run("eightstep_report", command=SNAKEMAKE, PYTHONPATH="")
     assert picture.exists()
     report.write_text("Edited by hand")
     assert "bayes/results/report.html" in folder.run(command=SNAKEMAKE, PYTHONPATH="", fails=True)

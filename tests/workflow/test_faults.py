@@ -59,15 +59,18 @@ STOPS = {
 }
 
 
-@pytest.mark.parametrize("stop", STOPS)
-@pytest.mark.parametrize("log", ["prepare", "fit_model/a", "draw_posterior/b", "compare_models"])
-def test_after_a_kill_the_same_command_finishes_the_job(outdated, unbroken, stop, log):
-    process = outdated.start()
-    wait_for((outdated.results / f"logs/{log}.log").exists)
-    STOPS[stop](process.pid)
-    process.communicate(timeout=600)
-    wait_for(lambda: not working_in(outdated))
-    assert not (outdated.results / "report.html").exists()
+@pytest.mark.parametrize(
+    ("stop", "last"), list(zip(STOPS, ["draw_posterior/b", "compare_models", "draw_posterior/a"], strict=True))
+)
+def test_after_each_kill_the_same_command_goes_on_and_finishes_the_job(outdated, unbroken, stop, last):
+    for job in ("prepare", "fit_model/a", last):
+        shutil.rmtree(outdated.results / "logs", ignore_errors=True)
+        process = outdated.start()
+        wait_for((outdated.results / f"logs/{job}.log").exists)
+        STOPS[stop](process.pid)
+        process.communicate(timeout=600)
+        wait_for(lambda: not working_in(outdated))
+        assert not (outdated.results / "report.html").exists()
     outdated.run()
     assert (outdated.numbers(), outdated.report) == (unbroken.numbers(), unbroken.report)
 
@@ -81,17 +84,20 @@ def test_stan_does_not_outlive_a_killed_run(folder):
     assert not (folder.results / "models/a/posterior.nc").exists()
 
 
-@pytest.mark.parametrize("kilobytes", [16, 120, 500, 1100, 1900])
-def test_after_a_full_disk_the_same_command_finishes_the_job(folder, unbroken, kilobytes):
+def test_after_each_full_disk_the_same_command_goes_on_and_finishes_the_job(folder, unbroken):
     private = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*private, "true"], check=False).returncode:
         pytest.skip("a small disk needs a private mount namespace")
-    script = f"""set -e; mkdir disk; mount -t tmpfs -o size={kilobytes}k none disk; cp *.* disk; cd disk
-        if "$0" -m eightstep run; then echo "it fitted on the disk"; exit 1; fi
-        test ! -e results/report.html
+    script = """set -e; mkdir disk; mount -t tmpfs none disk; cp *.* disk; cd disk
+        for size in 16k 120k 500k 1100k 1900k; do
+            mount -o remount,size=$size none "$PWD"
+            if "$0" -m eightstep run; then echo "it fitted in $size"; exit 1; fi
+            test ! -e results/report.html
+            echo "End of a run"
+        done
         mount -o remount,size=100m none "$PWD"; "$0" -m eightstep run; cp -r results .."""
     output = folder.write(TABLE, *FORMULAS).run(command=[*private, "bash", "-c", script, sys.executable])
-    assert "No space left on device" in output
+    assert ["No space left on device" in run for run in output.split("End of a run")] == [True] * 5 + [False]
     assert (folder.numbers(), folder.report) == (unbroken.numbers(), unbroken.report)
 
 

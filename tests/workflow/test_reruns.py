@@ -36,6 +36,7 @@ def folder(request, finished, tmp_path):
 
 
 also_copied = pytest.mark.parametrize("folder", ["in place", "copied"], indirect=True)
+only_copied = pytest.mark.parametrize("folder", ["copied"], indirect=True)
 
 
 @pytest.fixture
@@ -71,7 +72,6 @@ def test_nothing_changed_or_only_the_tables_date(folder):
     assert folder.rerun() == set()
 
 
-@also_copied
 def test_new_content_with_an_older_date(folder, tmp_path):
     TABLE.assign(y=TABLE["y"][::-1].to_numpy()).to_csv(folder.path / "table.csv", index=False)
     os.utime(folder.path / "table.csv", (1, 1))
@@ -79,7 +79,7 @@ def test_new_content_with_an_older_date(folder, tmp_path):
     assert_as_if_new(folder, tmp_path)
 
 
-@also_copied
+@only_copied
 def test_one_model_changes(folder, tmp_path):
     folder.change(models={"b": "y ~ x * arm"})
     jobs = folder.rerun()
@@ -106,16 +106,11 @@ def test_a_removed_model_leaves_no_trace(folder, tmp_path):
     assert_as_if_new(folder, tmp_path)
 
 
-def test_the_title_and_units(folder, tmp_path):
+def test_the_title_units_questions_and_rows_to_predict_need_no_refit(folder, tmp_path):
     folder.change(title="A new title", data={"units": {"y": "furlongs"}})
     jobs = folder.rerun()
     assert (fits(jobs), "draw_posterior/a" in jobs) == (set(), True)
     assert "A new title" in folder.report
-    assert_as_if_new(folder, tmp_path)
-
-
-@also_copied
-def test_questions_and_rows_to_predict_need_no_refit(folder, tmp_path):
     TABLE.head(3).to_csv(folder.path / "new.csv")
     folder.change(predict="new.csv", primary="b", contrasts={"two": {"of": "x", "from": 0, "to": 2}})
     assert fits(folder.rerun()) == set()

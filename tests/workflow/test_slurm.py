@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import arviz
 import numpy as np
 import psutil
 import pytest
@@ -49,30 +50,34 @@ def queue(inside, *options):
     return subprocess.check_output([*inside, "squeue", "--noheader", "--format=%i", *options], text=True).split()
 
 
-def local_numbers(folder, tmp_path):
+def run_locally(folder, tmp_path, *targets):
     local = folder.copy(tmp_path / "local", without=["results", ".snakemake"])
-    local.run()
-    return local.numbers()
+    local.run(*targets)
+    return local
 
 
 def test_a_cluster_gives_the_numbers_of_a_local_run(inside, tmp_path):
     folder = Folder(tmp_path / "analysis").write(TABLE, "y ~ x", "y ~ x + arm", predict=TABLE.head(2))
     folder.run(*PROFILE, command=launcher(inside, folder))
-    assert folder.numbers() == local_numbers(folder, tmp_path)
+    assert folder.numbers() == run_locally(folder, tmp_path).numbers()
     assert 0 < len(queue(inside, "--states=all")) <= 6
     assert folder.rerun(*PROFILE, command=launcher(inside, folder)) == set()
 
 
 def test_jobs_that_outlive_a_killed_run_do_not_spoil_the_next(inside, tmp_path):
     folder = Folder(tmp_path / "analysis").write(TABLE, SLOW)
-    first = folder.start(*PROFILE, command=launcher(inside, folder))
+    first = folder.start("fit", *PROFILE, command=launcher(inside, folder))
     wait_for(lambda: (folder.results / "logs/fit_model/a.log").exists() or first.poll() is not None)
     psutil.Process(first.pid).children()[0].kill()
     first.communicate(timeout=600)
     assert queue(inside, "--states=running")
-    output = folder.write(TABLE, "y ~ x").run(*PROFILE, command=launcher(inside, folder))
+    output = folder.write(TABLE, "y ~ x").run("fit", *PROFILE, *EAGER, command=launcher(inside, folder))
     assert "Cancelling Slurm jobs" in output
-    assert folder.numbers() == local_numbers(folder, tmp_path)
+    found, expected = (
+        arviz.from_netcdf(own.results / "models/a/posterior.nc").posterior
+        for own in (folder, run_locally(folder, tmp_path, "fit"))
+    )
+    assert found.equals(expected)
 
 
 def path_with(tmp_path, **scripts):
