@@ -17,6 +17,8 @@ from eightstep.wording import joined
 RANKED_DRAWS = 99
 FALSE_ALARM_RATE = 0.01
 _MOST_ROUNDS = 50
+_DRAWS_PER_CHAIN = 250
+"""A fit whose effective sample is too small for the ranked draws fails, and is tried again with more."""
 
 
 def simulate_ranks(model: Model, rows: Rows, sampler: Sampler, count: int, batch: int = 0) -> pd.DataFrame:
@@ -31,7 +33,7 @@ def simulate_ranks(model: Model, rows: Rows, sampler: Sampler, count: int, batch
         tables += simulate_tables(model, rows, prior, rng)
     ranks = []
     for table in each(tables[:count], "simulation"):
-        fit = fit_simulated(model, table, sampler, rng)
+        fit = fit_simulated(model, table, sampler, rng, _DRAWS_PER_CHAIN)
         draws = fit.parameters | {"log-likelihood": fit.statistics["log_likelihood"]}
         truth = table.truth | ({"log-likelihood": table.log_likelihood} if np.isfinite(table.log_likelihood) else {})
         kept = evenly(len(fit.draws), RANKED_DRAWS)

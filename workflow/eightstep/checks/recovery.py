@@ -40,7 +40,7 @@ def recover(model: Model, rows: Rows, sampler: Sampler, threads: int = 1) -> Rec
     simulated = _simulate(model, rows, sampler, rng)
     if simulated is None:
         return Recovery(None, [])
-    fit = fit_simulated(model, simulated, sampler, rng, threads)
+    fit = fit_simulated(model, simulated, sampler, rng, draws=500, threads=threads)
     table = fit.summary[fit.summary["parameter"].isin(list(simulated.truth)) & (fit.summary["sd"] > 0)]
     table = table.assign(truth=table["parameter"].map(simulated.truth))
     values = np.array([np.append(fit.parameters[name], simulated.truth[name]) for name in table["parameter"]])

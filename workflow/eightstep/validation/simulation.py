@@ -76,6 +76,8 @@ def _can_be_fitted(model: Model, y: Array, observed: Array) -> bool:
     return model.family.latent.keeps_digits(y)
 
 
-def fit_simulated(model: Model, table: Simulated, sampler: Sampler, rng: np.random.Generator, threads: int = 1) -> Fit:
-    settings = sampler.model_copy(update={"chains": 2, "draws": 500, "seed": int(rng.integers(2**31)), "retries": 1})
+def fit_simulated(
+    model: Model, table: Simulated, sampler: Sampler, rng: np.random.Generator, draws: int, threads: int = 1
+) -> Fit:
+    settings = sampler.model_copy(update={"chains": 2, "draws": draws, "seed": int(rng.integers(2**31)), "retries": 1})
     return fit_model(model, table.rows, settings, threads, retry_on=("fail",))
