@@ -29,6 +29,8 @@ from eightstep.tasks import TASKS
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "config" / "data"
 REFERENCE = Path(__file__).parent / "reference"
+QUICK = {"chains": 2, "draws": 500, "retries": 0}
+"""A sampler for tests that need draws, but no precision. Short chains would otherwise be run again."""
 CHECKING_TASKS = [name for name, task in TASKS.items() if task.has_findings and task.each and not task.only]
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
+from harness import QUICK
 from tables import sound
 
 PRIVATE_FILES = {"groups.csv", "posterior.nc", "arviz.nc", "predictions.csv", "flagged_rows.csv"}
-QUICK = {"chains": 2, "draws": 400}
 
 
 @pytest.fixture

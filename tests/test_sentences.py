@@ -13,6 +13,7 @@ from eightstep.checks.prior_predictive import Statistic, check_prior_predictive
 from eightstep.checks.replicates import check_replicates
 from eightstep.validation.comparison import compare, standings
 from eightstep.wording import to_precision
+from harness import QUICK
 from tables import model_of, sound
 
 pytestmark = pytest.mark.slow
@@ -75,7 +76,7 @@ def test_a_modest_excess_of_zeros_is_found_in_a_large_table(analyse, rng):
     table = sound(rng, 4400).assign(
         y=lambda frame: rng.negative_binomial(1.2, 1.2 / (1.2 + np.exp(1.7 + 0.3 * frame.x)))
     )
-    model, tasks = model_of("negative_binomial", "y ~ x"), ["check_predictions"]
+    model, tasks = model_of("negative_binomial", "y ~ x") | {"sampler": QUICK}, ["check_predictions"]
     assert "zeros" not in analyse(table, model).warnings(tasks=tasks)
     table["y"] = rng.negative_binomial(1.8, 1.8 / (1.8 + np.exp(1.8 + 0.3 * table["x"]))) * (rng.random(4400) > 0.08)
     message = analyse(table, model).warnings(tasks=tasks)["zeros"].message
@@ -280,7 +281,8 @@ def test_a_fault_that_few_rows_cannot_show_is_not_said_to_be_absent(analyse, rng
 
 def test_a_row_with_a_group_to_itself_is_predicted_as_a_new_case(analyse, rng):
     rates = stats.lognorm(0.5, scale=200).ppf(np.arange(0.5, 300) / 300)
-    analysis = analyse(pd.DataFrame({"y": rng.poisson(rates), "g": np.arange(300)}), model_of("poisson", "y ~ (1 | g)"))
+    table = pd.DataFrame({"y": rng.poisson(rates), "g": np.arange(300)})
+    analysis = analyse(table, model_of("poisson", "y ~ (1 | g)"), sampler={"chains": 2})
     answers = text_of(analysis.report(), "answers")
     assert ("For a new case" in answers, "a known g" in answers) == (True, False)
     width = float(re.search(r"predictive interval is (\d+)", answers)[1])
@@ -306,7 +308,9 @@ def test_a_long_tail_does_not_round_away_a_parameters_median(analyse, rng):
 
 def test_waic_is_not_tabulated_where_it_fails_to_approximate_loo(analyse, rng):
     table = sound(rng, 100).assign(case=np.arange(100), y=rng.poisson(np.exp(rng.normal(2, 1, 100))))
-    analysis = analyse(table, model_of("negative_binomial", "y ~ x"), model_of("poisson", "y ~ x + (1 | case)"))
+    analysis = analyse(
+        table, model_of("negative_binomial", "y ~ x"), model_of("poisson", "y ~ x + (1 | case)"), sampler=QUICK
+    )
     text = text_of(analysis.report())
     assert "misses it by 4 or more for b." in text
     assert "WAIC, for" not in text

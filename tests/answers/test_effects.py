@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit
 
 from eightstep.errors import UserError
+from harness import QUICK
 from tables import model_of, sound, trial
 
 
@@ -68,7 +69,7 @@ def test_a_logged_heavy_tailed_outcome_is_answered_in_medians(analyse, rng):
 
 @pytest.mark.parametrize(("rows", "rel"), [(200, 1e-6), (12_000, 1e-3)])
 def test_odds_ratios_are_conditional_and_risks_are_averaged(analyse, rng, rows, rel):
-    analysis = analyse(table := sound(rng, rows, "bernoulli"), model_of("bernoulli"), focus=["arm"])
+    analysis = analyse(table := sound(rng, rows, "bernoulli"), model_of("bernoulli"), focus=["arm"], sampler=QUICK)
     b = draws_of(analysis)
     risks = [expit(b["Intercept"] + np.outer(table["x"], b["x"]) + arm * b["arm[b]"]).mean(axis=0) for arm in (0, 1)]
     assert_summarises(analysis.effects().iloc[0], risks[1] - risks[0], rel)

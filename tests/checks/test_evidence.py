@@ -10,10 +10,8 @@ import pytest
 from eightstep.checks import panels
 from eightstep.config import Sampler
 from eightstep.engine.fitting import fit_model
-from harness import assert_warnings_lead_to_evidence
+from harness import QUICK, assert_warnings_lead_to_evidence
 from tables import model_of, sound, trial
-
-QUICK = {"chains": 2, "draws": 500}
 
 
 def outside(panel):

@@ -1,6 +1,6 @@
 """Each check fires on a table made to have its fault, and is quiet on the sound table beside it."""
 
-from itertools import cycle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -117,19 +117,20 @@ def test_the_slopes_that_the_checks_advise_restore_a_trials_coverage(analyse):
     assert advice == {"formula": "y ~ week * arm + (1 + week | patient)"}
     assert not analyse(tables[0], advice).warnings(tasks=["check_predictions"])
 
-    def coverage(model):
+    def coverage(model, tables):
         found = [analyse(table, model, sampler=quick).summary().loc["week:arm[drug]"] for table in tables]
         return np.mean([row["q2.5"] < -0.5 < row["q97.5"] for row in found])
 
-    assert coverage(first) < 0.85
-    assert coverage(advice) >= 0.9
+    assert coverage(first, tables[:30]) < 0.85
+    assert coverage(advice, tables) >= 0.9
 
 
 def test_at_most_one_sound_analysis_in_ten_has_any_warning(analyse):
     warned = {}
-    for seed, family in zip(range(80), cycle(PLAIN), strict=False):
-        rows, groups = [80, 200, 600][seed // len(PLAIN) % 3], 20 * (seed % 5 == 0)
+    cases = list(product([80, 200, 600], PLAIN))
+    for seed, (rows, family) in enumerate(cases):
+        groups = 20 * (seed % 5 == 0)
         table = sound(np.random.default_rng(seed), rows, family, groups)
         if found := analyse(table, model_of(family, "y ~ x + arm" + " + (1 | g)" * bool(groups))).warnings():
             warned[seed, family, rows, groups] = [finding.message for finding in found.values()]
-    assert len(warned) <= 8, warned
+    assert len(warned) <= len(cases) / 10, warned

@@ -9,6 +9,7 @@ import pytest
 from scipy.special import expit
 
 from eightstep.checks.matching import check_matched_sets
+from harness import QUICK
 from tables import model_of
 
 
@@ -23,7 +24,7 @@ def matched(rng, sizes):
 @pytest.mark.parametrize("term", ["(1 | g)", "C(g)"])
 def test_a_matched_case_control_study_is_warned_of(analyse, rng, term):
     table = matched(rng, [2, 3, 5] * 15).drop([0, 7, 30])
-    analysis = analyse(table, model_of("bernoulli", f"y ~ x + {term}"))
+    analysis = analyse(table, model_of("bernoulli", f"y ~ x + {term}"), sampler=QUICK)
     assert "the same in every g, as in a matched" in analysis.warnings()["matched_sets"].message
     assert "conditional logistic regression" in analysis.report()
 

@@ -17,13 +17,18 @@ from tables import ONE_OF_A_KIND, model_of, sound
 
 pytestmark = pytest.mark.slow
 
-SAMPLER = Sampler(chains=2, draws=1000)
+SAMPLER = Sampler(chains=2, warmup=400, draws=1000)
 OF_NORMALS = ["compression", "laplace", "integration"]
 PRIORS = {"group_sd": "normal(0, 1)"}
 
 
 def table_for(rng, family):
     return sound(rng, 120, family, groups=15).assign(h=rng.integers(6, size=120))
+
+
+def fitted(model, rows, accelerators=ACCELERATORS):
+    """The bounds follow the Monte Carlo error, so a mere warning is not worth another run."""
+    return fit_model(model, rows, SAMPLER, retry_on=("fail",), accelerators=accelerators)
 
 
 def assert_same_posterior(first, second):
@@ -42,7 +47,7 @@ def assert_same_posterior(first, second):
 @pytest.mark.parametrize("terms", ["(1 + x | g)", "(1 | h) + (1 | g)"])
 def test_each_alone_gives_the_plain_posterior(analyse, rng, accelerator, terms):
     job = analyse(table_for(rng, "gaussian"), f"y ~ x + offset(x / 3) + {terms}", priors=PRIORS).job
-    plain, quick = (fit_model(job.model, job.rows, SAMPLER, accelerators=own) for own in ([], [accelerator]))
+    plain, quick = (fitted(job.model, job.rows, own) for own in ([], [accelerator]))
     assert (plain.accelerated_by, quick.accelerated_by) == ([], [accelerator])
     assert_same_posterior(plain, quick)
 
@@ -53,7 +58,7 @@ def test_all_that_apply_give_the_plain_posterior(analyse, rng, family):
     # Slopes make the plain path slow, and their algebra is the same for every family.
     formula = "y ~ x + (1 + x | g)" if family in ("gaussian", "bernoulli") else "y ~ x + (1 | g)"
     job = analyse(table_for(rng, family), model_of(family, formula) | spread, priors=PRIORS).job
-    plain, quick = (fit_model(job.model, job.rows, SAMPLER, accelerators=own) for own in ([], ACCELERATORS))
+    plain, quick = (fitted(job.model, job.rows, own) for own in ([], ACCELERATORS))
     assert quick.accelerated_by == (OF_NORMALS if family == "lognormal" else ["laplace"])
     assert_same_posterior(plain, quick)
 
@@ -90,9 +95,9 @@ def test_a_family_needs_no_derivatives_and_is_not_misled_by_wrong_ones(analyse, 
         return slope + 0.2, information / 2
 
     job = analyse(table_for(rng, family), model_of(family, "y ~ x + (1 | g)"), priors=PRIORS).job
-    written = fit_model(job.model, job.rows, SAMPLER)
+    written = fitted(job.model, job.rows)
     cases = {Family.derivatives: ["laplace"], halved: ["laplace"], lambda _, y, at, name: (np.nan * y, np.nan): []}
     for derivatives, accelerators in cases.items():
-        other = fit_model(with_derivatives(job.model, derivatives), job.rows, SAMPLER)
+        other = fitted(with_derivatives(job.model, derivatives), job.rows)
         assert other.accelerated_by == accelerators
         assert_same_posterior(written, other)

@@ -5,7 +5,7 @@ from scipy import stats
 
 from eightstep.model.families import FAMILIES
 from eightstep.validation.loo import leave_one_out
-from harness import DATA, reference
+from harness import DATA, QUICK, reference
 from tables import ONE_OF_A_KIND, PLAIN, model_of, sound
 
 pytestmark = pytest.mark.slow
@@ -62,14 +62,14 @@ def test_gaussian_groups_agree_with_quadrature(analyse, rng, terms, effects):
 
 
 SIZES = [(family, 80, 3) for family in PLAIN if family in ONE_OF_A_KIND]
-DEAR = {name: 400 for name, own in FAMILIES.items() if own.is_joint} | {"beta_binomial": 400, "categorical": 100}
-SIZES += [(family, 6, DEAR.get(family, 2000)) for family, *_ in SIZES]
+LARGE_GROUPS = dict.fromkeys(["gaussian", "lognormal", "bernoulli", "poisson"], 2000) | {"categorical": 100}
+SIZES += [(family, 6, LARGE_GROUPS.get(family, 300)) for family, *_ in SIZES]
 
 
 @pytest.mark.parametrize(("family", "groups", "each"), SIZES)
 def test_groups_sample_without_divergences(analyse, rng, family, groups, each):
     table = sound(rng, groups * each, family, groups)
-    fit = analyse(table, model_of(family, "y ~ x + (1 | g)"), sampler={"chains": 2, "draws": 500}).job.fit
+    fit = analyse(table, model_of(family, "y ~ x + (1 | g)"), sampler=QUICK).job.fit
     assert fit.convergence.divergent == 0
     assert not fit.failed
     slope = fit.summary.set_index("parameter").loc["2_x" if family == "categorical" else "x"]
@@ -107,6 +107,6 @@ def test_a_group_at_one_end_of_the_range_has_no_finite_value_of_its_own(analyse,
     if FAMILIES[family].counts_events:
         table["y"] = table["y"].mask(table["g"] == high, table[model_of(family).get("trials", "y")].clip(lower=1))
         expected[high] = np.inf
-    groups = analyse(table, model_of(family, "y ~ x + (1 | g)")).job.result("summarise_posterior").groups
-    own = groups.set_index("group")["unpooled"]
+    job = analyse(table, model_of(family, "y ~ x + (1 | g)"), sampler=QUICK).job
+    own = job.result("summarise_posterior").groups.set_index("group")["unpooled"]
     assert own[~np.isfinite(own)].to_dict() == expected

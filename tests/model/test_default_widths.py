@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, special
 
 from eightstep.model.families import FAMILIES
-from harness import calibration
+from harness import QUICK, calibration
 from simulators import outcome as simulated
 from tables import PLAIN, model_of, sound
 
@@ -67,9 +67,7 @@ def test_nearly_collinear_predictors_are_not_shrunk(analyse, rng, family, groups
     table = table.assign(y=simulated(family, rng, eta.clip(-3, 3)), n=12, g=np.arange(120) % 10)
     flat = dict.fromkeys(["intercept", "coefficients"], "normal(0, 1e5)")
     model = model_of(family, "y ~ x + z" + groups)
-    found, free = (
-        analyse(table, model, priors=priors, sampler={"chains": 2}).summary().head(3) for priors in ({}, flat)
-    )
+    found, free = (analyse(table, model, priors=priors, sampler=QUICK).summary().head(3) for priors in ({}, flat))
     assert np.abs((found["mean"] - free["mean"]) / found["sd"]).max() < 0.5
 
 

@@ -8,7 +8,7 @@ from harness import DATA, reference
 from simulators import log_density, truth
 from tables import PLAIN, model_of, sound
 
-QUICK = {"chains": 2, "draws": 50, "retries": 0}
+FEW_DRAWS = {"chains": 2, "draws": 50, "retries": 0}
 VARIANTS = [(family, terms, {}) for family in FAMILIES for terms in ("", " + offset(x / 3) + (1 + x | g)")]
 VARIANTS += [(family, " + (1 | g)", {"spread": "x + arm"}) for family in PLAIN if SIGMA in FAMILIES[family].parameters]
 VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", {}), ("gaussian", " + s(x, by = arm)", {})]
@@ -26,7 +26,7 @@ VARIANTS += [
 def test_the_numpy_log_density_equals_stans(analyse, rng, family, terms, keys):
     terms = terms.replace("offset(x / 3)", "s(x, k = 5)") if family == "categorical" else terms
     model = model_of(family, "y ~ x + arm" + terms) | keys
-    job = analyse(sound(rng, 120, family, groups=12), model, sampler=QUICK).job
+    job = analyse(sound(rng, 120, family, groups=12), model, sampler=FEW_DRAWS).job
     ours = job.model.predictive(job.rows, job.fit.draws).log_density().sum(axis=0)
     assert ours == pytest.approx(job.fit.statistics["log_likelihood"].ravel(), abs=1e-6)
 

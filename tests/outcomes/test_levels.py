@@ -16,7 +16,7 @@ from eightstep.report.estimates import phrase
 from eightstep.units import Units
 from eightstep.validation.unseen_groups import integrated_log_density
 from fixed import answers, draws_near
-from harness import advised
+from harness import QUICK, advised
 from simulators import CUTS, ordinal
 from tables import model_of, sound
 
@@ -172,11 +172,11 @@ def test_unequal_odds_are_found_and_the_advice_mends_them(analyse, rng):
     table, tasks = sound(rng, 900, "ordinal"), ["check_predictions"]
     cuts = np.where((table["arm"] == "b").to_numpy()[:, None], CUTS + [-1, 0, 0], CUTS)
     table["y"] = ordinal(0.6 * table["x"].to_numpy(), cuts).rvs(rng)
-    analysis = analyse(table, ORDINAL)
+    analysis = analyse(table, ORDINAL, sampler=QUICK)
     finding = analysis.warnings(tasks=tasks)["unequal_odds"]
     assert advised(finding) == {"unequal_odds": "arm"}
     assert "differs between the thresholds" in analysis.report()
-    mended = analyse(table, ORDINAL | advised(finding), focus="arm")
+    mended = analyse(table, ORDINAL | advised(finding), focus="arm", sampler=QUICK)
     assert not mended.warnings(tasks=tasks)
     ratios = mended.effects(scale="odds_ratio")
     assert ((ratios["q2.5"] < np.exp([1, 0, 0])) & (np.exp([1, 0, 0]) < ratios["q97.5"])).all()
@@ -190,7 +190,7 @@ def test_a_curve_in_one_unordered_level_is_found_and_mended(analyse, rng):
     model = model_of("categorical", "y ~ x")
     advice = advised(analyse(table, model).warnings(tasks=tasks)["curvature"])
     assert advice == {"formula": "y ~ s(x)"}
-    assert not analyse(table, model | advice, sampler={"chains": 2}).warnings(tasks=tasks)
+    assert not analyse(table, model | advice, sampler=QUICK).warnings(tasks=tasks)
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,7 @@ def test_a_gaussian_model_of_a_score_is_advised_and_is_ranked_only_among_its_kin
 @pytest.mark.parametrize("family", ["ordinal", "categorical", "hurdle_poisson"])
 def test_whole_groups_can_be_held_out(analyse, rng, family):
     model = model_of(family, "y ~ x + (1 | g)") | ({"zeros": "(1 | g)"} if family == "hurdle_poisson" else {})
-    analysis = analyse(sound(rng, 96, family, 12), model, compare={"group": "g"}, sampler={"chains": 2, "draws": 250})
+    analysis = analyse(sound(rng, 96, family, 12), model, compare={"group": "g"}, sampler=QUICK | {"draws": 250})
     by_group, by_row = (analysis.comparison(criterion).loc["a"] for criterion in ("kfold", "loo"))
     assert by_group["n"] == 12
     assert by_group["elpd"] == pytest.approx(by_row["elpd"], rel=0.05)  # The same joint density, in other factors.

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from eightstep.errors import UserError
-from harness import DATA
+from harness import DATA, QUICK
 
 BCG = pd.read_csv(DATA / "bcg.csv")
 CELLS = BCG[["tpos", "tneg", "cpos", "cneg"]]
@@ -156,7 +156,7 @@ def test_an_error_must_be_positive(analyse, value, words):
 @pytest.mark.slow
 def test_candidates_on_unlike_scales_are_told_apart(analyse):
     model = {"formula": "events ~ arm + (1 + arm | study)", "family": "binomial", "trials": "n"}
-    page = analyse(ARMS, model, model | {"link": "probit"}, **PUBLIC).report()
+    page = analyse(ARMS, model, model | {"link": "probit"}, **PUBLIC, sampler=QUICK).report()
     assert re.search(r">a<.{0,60}>odds ratio of events.{0,400}>b<.{0,60}>difference on the probit", page, re.DOTALL)
 
 
@@ -171,7 +171,7 @@ def test_subgroups_are_compared_at_the_same_other_moderators(analyse, from_arms)
         formula = "events ~ arm * (zone + log(ablat)) + (1 + arm | study)"
         model = {"formula": formula, "family": "binomial", "trials": "n"}
         names = ["arm[vaccine]", *(f"arm[vaccine]:{name}" for name in names[1:])]
-    analysis = analyse(table, model, **PUBLIC)
+    analysis = analyse(table, model, **PUBLIC, sampler=QUICK)
     found, (cold, gap, slope) = synthesis(analysis), analysis.summary().loc[names, "mean"]
     cold += slope * np.log(BCG["ablat"]).mean()
     means = found.query("quantity == 'average_study'").set_index("at")["mean"]

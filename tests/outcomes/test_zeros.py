@@ -9,7 +9,7 @@ from eightstep.errors import UserError
 from eightstep.model.families import FAMILIES
 from eightstep.model.family import MU, Values
 from fixed import answers, draws_near
-from harness import advised
+from harness import QUICK, advised
 from simulators import SIMULATORS
 from tables import model_of, sound
 
@@ -84,7 +84,7 @@ def test_the_checks_advise_a_family_that_fits(analyse, rng, true, fitted, check)
 
 @pytest.mark.slow
 def test_zeros_that_cluster_are_found_and_mended(analyse, rng):
-    table, model = sound(rng, 400, "gamma", 25), model_of("hurdle_gamma", "y ~ x + (1 | g)")
+    table, model = sound(rng, 400, "gamma", 25), model_of("hurdle_gamma", "y ~ x + (1 | g)") | {"sampler": QUICK}
     table.loc[rng.random(400) < expit(rng.normal(-1, 1.5, 25))[np.arange(400) % 25], "y"] = 0
     advice = advised(analyse(table, model).warnings(tasks=PREDICTIVE)["zeros_by_group"])
     assert advice == {"zeros": "x + (1 | g)"}

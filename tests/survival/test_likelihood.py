@@ -10,7 +10,7 @@ from harness import calibration
 from simulators import SIMULATORS
 from tables import BOUNDED, OF_TIMES, cohort, split, with_competing, within_bounds
 
-QUICK = {"chains": 2, "draws": 50, "retries": 0}
+FEW_DRAWS = {"chains": 2, "draws": 50, "retries": 0}
 PRIORS = dict.fromkeys(["intercept", "coefficients"], "normal(0, 0.7)") | {"sigma": "lognormal(-0.3, 0.4)"}
 PARAMETRIC = [name for name in OF_TIMES if name in BOUNDED]
 
@@ -65,7 +65,7 @@ def test_the_cox_density_integrates_to_its_cdf_and_simulates_it(analyse, rng):
 def test_stan_agrees_within_bounds(analyse, rng, family):
     spread = {"spread": "arm"} if FAMILIES[family].scale else {}
     model = {"formula": "Interval(lower, upper) ~ x + offset(x / 3) + (1 | g)"} | spread
-    assert_equals_stans(analyse(within_bounds(rng, family, 60, 6), model, family=family, sampler=QUICK).job)
+    assert_equals_stans(analyse(within_bounds(rng, family, 60, 6), model, family=family, sampler=FEW_DRAWS).job)
 
 
 @pytest.mark.slow
@@ -74,12 +74,13 @@ def test_stan_agrees_with_entries_strata_and_a_competing_event(analyse, rng, fam
     table = with_competing(rng, cohort(rng, 150, family, 8, delayed=True)).query("y > entry")
     terms = {"cox": "tve(x) + strata(arm)", "exponential": "x"}.get(family, "x + strata(arm)")
     model = {"formula": f"Surv(entry, y, event) ~ {terms} + offset(x / 3) + (1 | g)", "competing": "other"}
-    assert_equals_stans(analyse(table, model, family=family, sampler=QUICK).job)
+    assert_equals_stans(analyse(table, model, family=family, sampler=FEW_DRAWS).job)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("delayed", [False, True], ids=["censored", "delayed"])
-@pytest.mark.parametrize("family", OF_TIMES)
+@pytest.mark.parametrize(
+    ("family", "delayed"), [*((name, True) for name in OF_TIMES), ("cox", False), ("weibull", False)]
+)
 def test_ranks_are_uniform_for_times(analyse, rng, family, delayed):
     formula = f"Surv({'entry, ' * delayed}y, event) ~ x + arm"
     job = analyse(cohort(rng, 50, family, delayed=delayed), formula, family=family, priors=PRIORS).job

@@ -8,6 +8,7 @@ from scipy import integrate, special, stats
 from eightstep.model.families import FAMILIES
 from eightstep.validation.holdout import fold_of_units
 from eightstep.validation.unseen_groups import integrated_log_density
+from harness import QUICK
 from tables import model_of, sound
 
 pytestmark = pytest.mark.slow
@@ -100,7 +101,7 @@ def test_held_out_groups_are_integrated_over_their_effects(analyse, rng, terms, 
     "family", [name for name, own in FAMILIES.items() if not own.is_normal and name != "categorical"]
 )
 def test_other_families_integrate_as_quadrature_does(analyse, rng, family):
-    job = analyse(sound(rng, 400, family, groups=10), model_of(family, "y ~ x + (1 | g)")).job
+    job = analyse(sound(rng, 400, family, groups=10), model_of(family, "y ~ x + (1 | g)"), sampler=QUICK).job
     (group,) = job.model.groups
     rows, draws = job.rows[job.rows.members[group.name] == 0], job.fit.draws.thinned(500)
     found = integrated_log_density(job.model, rows, rows.in_new_groups(), draws, rng)

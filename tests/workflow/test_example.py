@@ -7,7 +7,7 @@ import arviz
 import numpy as np
 import pytest
 
-from harness import DATA, ROOT, Folder, lecture_config
+from harness import DATA, QUICK, ROOT, Folder, lecture_config
 from tables import sound
 
 MODELS = ["height_only", "height_sex", "interaction"]
@@ -96,7 +96,10 @@ def test_another_folder_and_number_of_cores_give_the_same_numbers(example, folde
 @pytest.mark.slow
 def test_so_do_models_whose_work_is_split_over_threads(tmp_path, rng):
     table, models = sound(rng, 6000, "poisson", groups=30), ["y ~ x + (1 | g)"]
-    runs = [Folder(tmp_path / name).write(table, *models, family="poisson", sampler={"draws": 250}) for name in "14"]
+    runs = [
+        Folder(tmp_path / name).write(table, *models, family="poisson", sampler=QUICK | {"chains": 4, "draws": 250})
+        for name in "14"
+    ]
     for run in runs:
         run.run("--cores", run.path.name)
     assert runs[0].numbers() == runs[1].numbers()
@@ -158,7 +161,8 @@ def test_the_calibration_target_fans_out(folder, rng):
     ],
 )
 def test_the_other_examples_run_alone_in_their_own_folder(folder, name, words):
-    folder.run("--configfile", ROOT / f"config/examples/{name}.yaml", "--directory", "other", command=[ROOT / "run"])
+    config, quick = ROOT / f"config/examples/{name}.yaml", f"sampler={json.dumps(QUICK)}"
+    folder.run("--configfile", config, "--directory", "other", "--config", quick, command=[ROOT / "run"])
     report = (folder.path / "other/results/report.html").read_text()
     assert [phrase for phrase in words if phrase not in report] == []
     assert "height_sex" not in report
