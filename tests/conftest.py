@@ -17,10 +17,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--sampler-seed", type=int, help="other draws, as another processor would give")
+    parser.addoption("--simulations", type=int, default=Analysis.simulations, help="for each model's calibration")
 
 
 def pytest_configure(config):
     Analysis.seed = config.getoption("--sampler-seed")
+    Analysis.simulations = config.getoption("--simulations")
 
 
 @pytest.fixture

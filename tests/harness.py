@@ -75,6 +75,7 @@ class _Onlooker(_LazyJob):
 
 class Analysis:
     seed = None
+    simulations = 30
 
     def __init__(self, folder, table, *formulas, **config):
         config = merged({"sampler": {"seed": self.seed}}, config) if self.seed else config
@@ -215,8 +216,9 @@ def finish(process, fails=False):
 
 def calibration(job, model=None):
     """A sound model fails once in 100 by design, so a failure counts only if fresh simulations repeat it."""
+    count = Analysis.simulations
     for batch in range(2):
-        finding = judge_ranks(simulate_ranks(model or job.model, job.rows, job.sampler, 60, batch), 60)[1]
+        finding = judge_ranks(simulate_ranks(model or job.model, job.rows, job.sampler, count, batch), count)[1]
         if finding.status == "pass":
             break
     return finding

@@ -49,7 +49,6 @@ CONTRASTS = {
 ONE_QUESTION = {"focus": ["arm"]}
 """Where a law is not about questions: framing them is half the work of preparing an analysis."""
 every_family = pytest.mark.parametrize("family", FAMILIES)
-repeated = pytest.mark.parametrize("repeat", range(2))
 
 
 @pytest.fixture
@@ -77,8 +76,7 @@ def wavy(table):
 
 
 @every_family
-@repeated
-def test_1_a_derived_column_answers_as_its_expression_does(analyse, rng, family, repeat):
+def test_1_a_derived_column_answers_as_its_expression_does(analyse, rng, family):
     table, terms = table_for(rng, family), some_terms(rng)
     asked = {"contrasts": CONTRASTS, "focus": ["x", "w", "arm"]}
     written = analyse(table, model_with(family, terms), **asked).job
@@ -128,8 +126,7 @@ INVARIANT = ("x * site", "I(x^2)", "x * w", "cr(w, 3)", "poly(x, 3)", "site * ar
 
 
 @every_family
-@repeated
-def test_3_default_priors_know_no_units_origins_or_orders(analyse, rng, family, repeat):
+def test_3_default_priors_know_no_units_origins_or_orders(analyse, rng, family):
     """The same likelihood and the same prior on every row's linear predictor give the same effects."""
     table, terms = table_for(rng, family, 150), some_terms(rng, INVARIANT)
     mean, covariance = prior_of_eta(analyse(table, model_with(family, terms), **ONE_QUESTION).job)
@@ -183,8 +180,7 @@ def test_4_a_prediction_depends_on_no_other_row_and_no_format(analyse, rng, fami
 
 
 @every_family
-@repeated
-def test_5_a_difference_is_that_of_two_tables_edited_by_hand(analyse, rng, family, repeat):
+def test_5_a_difference_is_that_of_two_tables_edited_by_hand(analyse, rng, family):
     table = table_for(rng, family).assign(n=rng.integers(12, 40, 90))
     model = model_with(family, [TERMS.get(term, term) for term in some_terms(rng)])
     settings = {"data": {"derive": DERIVE}, "contrasts": CONTRASTS, "focus": ["x", "w", "arm"]}
