@@ -1,6 +1,7 @@
 """One fingerprint of everything that an analysis is made from."""
 
 import re
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -21,8 +22,11 @@ def input_files(config: Config, base: Path) -> list[Path]:
     return [resolve(base, path) for path in given if path]
 
 
+_version = cache(metadata.version)
+
+
 def library_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in NUMERICAL_LIBRARIES} | {"CmdStan": cmdstan_version()}
+    return {name: _version(name) for name in NUMERICAL_LIBRARIES} | {"CmdStan": cmdstan_version()}
 
 
 def files_read(config: Config, base: Path) -> list[Path]:
@@ -37,11 +41,15 @@ def files_read(config: Config, base: Path) -> list[Path]:
     return found
 
 
+@cache
+def _own_files() -> tuple[str, str]:
+    return folder_digest(PACKAGE, "**/*.py", "report/templates/*"), folder_digest(BUNDLE / "stan", "**/*.stan")
+
+
 def inputs_key(config: Config, base: Path) -> str:
     return digest(
         config.model_dump(),
         [file_digest(path) for path in files_read(config, base)],
-        folder_digest(PACKAGE, "**/*.py", "report/templates/*"),
-        folder_digest(BUNDLE / "stan", "**/*.stan"),
+        _own_files(),
         library_versions(),
     )
