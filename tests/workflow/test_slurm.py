@@ -105,10 +105,13 @@ def test_a_mistyped_account_is_named(inside, tmp_path):
     assert_said_once(finish(run, fails=True), "account physisc appears to be invalid. Available accounts:\nphysics")
 
 
-def test_a_numeric_account_is_not_summed_over_a_group(inside, tmp_path):
+def test_a_group_keeps_a_numeric_account_and_loads_the_libraries_once(inside, tmp_path):
     path = path_with(tmp_path, sacctmgr="echo 1234")
-    finish(start(inside, tmp_path, "--default-resources", "slurm_account=1234", target="prior_check", PATH=path))
+    options = "--slurm-keep-successful-logs", "--default-resources", "slurm_account=1234"
+    finish(start(inside, tmp_path, *options, target="prior_check", PATH=path, PYTHONPROFILEIMPORTTIME=1))
     assert queue(inside, "--states=all", "--format=%a") == ["1234"]
+    (log,) = tmp_path.glob("analysis/.snakemake/slurm_logs/**/*.log")
+    assert log.read_text().count(" eightstep.steps.dispatch\n") == 1
 
 
 def test_the_reason_for_a_refusal_is_shown(inside, tmp_path):

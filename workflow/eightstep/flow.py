@@ -162,6 +162,14 @@ class Flow:
             with plain_errors():
                 Ownership(self.layout, self._folder.claimant).check_way(self._files_of(task.name))
 
+    def share_one_server(self) -> None:
+        """No profile reaches a cluster job, which would start Snakemake and load the libraries for each of its steps.
+
+        The setting exists only from the time that the DAG is built.
+        """
+        if not self.workflow.is_main_process:
+            self.workflow.execution_settings.use_threads = True
+
     @property
     def inputs(self) -> list[Path]:
         return input_files(self.config, self.base)

@@ -45,6 +45,7 @@ def inputs_of(task):
 
     def inputs(wildcards):
         flow.check_way(task)
+        flow.share_one_server()
         name = "/".join(wildcards)
         jobs = outline().needed(task.name, name) + [(other, name) for other in task.after]
         records = [path for job in jobs for path in if_chosen(*job)]
