@@ -11,4 +11,4 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: sudo apt-get update && sudo apt-get install -y graphviz slurmctld slurmd slurm-client munge
       # As root, because the Slurm and full-disk tests make their own namespaces.
-      - run: sudo env "PATH=$PATH" ./run test all
+      - run: sudo env "PATH=$PATH" O=1 ./run test all
