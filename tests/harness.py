@@ -31,6 +31,8 @@ DATA = ROOT / "config" / "data"
 REFERENCE = Path(__file__).parent / "reference"
 QUICK = {"chains": 2, "draws": 500, "retries": 0}
 """A sampler for tests that need draws, but no precision. Short chains would otherwise be run again."""
+FEW_DRAWS = {"chains": 2, "draws": 50, "retries": 0}
+"""For tests of an identity that holds at every draw."""
 CHECKING_TASKS = [name for name, task in TASKS.items() if task.has_findings and task.each and not task.only]
 
 

@@ -4,11 +4,10 @@ from scipy import stats
 
 from eightstep.model.families import CONSTANTS, FAMILIES
 from eightstep.model.family import SIGMA, Family
-from harness import DATA, reference
+from harness import DATA, FEW_DRAWS, reference
 from simulators import log_density, truth
 from tables import PLAIN, model_of, sound
 
-FEW_DRAWS = {"chains": 2, "draws": 50, "retries": 0}
 VARIANTS = [(family, terms, {}) for family in FAMILIES for terms in ("", " + offset(x / 3) + (1 + x | g)")]
 VARIANTS += [(family, " + (1 | g)", {"spread": "x + arm"}) for family in PLAIN if SIGMA in FAMILIES[family].parameters]
 VARIANTS += [("gaussian", " + (1 | g) + (0 + x | arm)", {}), ("gaussian", " + s(x, by = arm)", {})]

@@ -6,11 +6,10 @@ from scipy import integrate, stats
 
 from eightstep.model.families import FAMILIES
 from eightstep.validation.holdout import hold_out
-from harness import calibration
+from harness import FEW_DRAWS, calibration
 from simulators import SIMULATORS
 from tables import BOUNDED, OF_TIMES, cohort, split, with_competing, within_bounds
 
-FEW_DRAWS = {"chains": 2, "draws": 50, "retries": 0}
 PRIORS = dict.fromkeys(["intercept", "coefficients"], "normal(0, 0.7)") | {"sigma": "lognormal(-0.3, 0.4)"}
 PARAMETRIC = [name for name in OF_TIMES if name in BOUNDED]
 
