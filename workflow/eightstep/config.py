@@ -52,6 +52,12 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None}
 
 
+class Stack(Section):
+    columns: dict[str, str] = Field(min_length=2, description="Each column to stack, with its visit's number or name.")
+    values: str = Field(description="The new column that holds their values.")
+    names: str = Field(description="The new column that says which visit a row is.")
+
+
 class Data(Section):
     path: str = Field(description="The table, relative to the config file.")
     sheet: str | None = optional("The sheet of a workbook that has several.")
@@ -61,6 +67,7 @@ class Data(Section):
     missing: Texts | dict[str, Texts] = Field(
         default=[], description="Further codes for a missing value: a list for each column, or one for all."
     )
+    stack: Stack | None = optional("Turns a column for each visit into a row for each, before `derive`.")
     derive: dict[str, str] = Field(default={}, description="New columns, as expressions of earlier ones.")
     levels: dict[str, list[str] | dict[str, str]] = Field(
         default={}, description="A category's levels in order, or a map from code to level. The first is the reference."

@@ -41,11 +41,7 @@ class Finding:
         return f"{self.message} See {joined([*notes, *[f'{len(self.rows) - 5:,} more'] * (len(self.rows) > 5)])}."
 
     def numbered(self, row_numbers: pd.Index) -> Finding:
-        return (
-            self
-            if self.rows is None
-            else replace(self, rows=self.rows.set_axis(row_numbers[self.rows.index] % COPY_STRIDE))
-        )
+        return self if self.rows is None else replace(self, rows=self.rows.set_axis(row_numbers[self.rows.index]))
 
 
 def verdict(
@@ -74,7 +70,9 @@ def as_records(findings: Iterable[tuple[str | None, Finding]]) -> list[dict[str,
 
 def flagged_rows(findings: Iterable[tuple[str | None, Finding]]) -> pd.DataFrame:
     tables = [
-        pd.DataFrame({"model": model or "", "check": own.check, "row": own.rows.index, "note": own.rows.to_numpy()})
+        pd.DataFrame(
+            {"model": model or "", "check": own.check, "row": own.rows.index % COPY_STRIDE, "note": own.rows.to_numpy()}
+        )
         for model, own in findings
         if own.rows is not None
     ]

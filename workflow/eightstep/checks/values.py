@@ -8,6 +8,7 @@ from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
 from eightstep.data.category_codes import looks_like_categories
 from eightstep.data.duplicates import Copies, wholesale_copies
+from eightstep.data.grid import COPY_STRIDE
 from eightstep.data.identifiers import Grouping, groupings, is_named_like_identifier
 from eightstep.data.missing_codes import Code, likely_codes
 from eightstep.data.numbers import as_number
@@ -179,7 +180,7 @@ def _check_duplicates(copies: Copies | None, rows: int) -> Finding:
             ["times", "distinct rows"],
             [(1, rows - len(originals) - originals.nunique()), *times.head(10).items()],
         ),
-        "repeats row " + originals.astype(str),
+        "repeats row " + (originals % COPY_STRIDE).astype(str),
     )
 
 

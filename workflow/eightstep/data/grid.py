@@ -51,9 +51,10 @@ class Grid:
     def keep(self, rows: pd.Series) -> Grid:
         return replace(self, cells=self.cells[rows], left_out=self.cells[~rows])
 
-    def repeated(self, times: pd.Series) -> Grid:
+    def repeated(self, times: pd.Series, first: int = 0) -> Grid:
+        """A row's copies are counted from `first`."""
         cells = self.cells.loc[self.cells.index.repeat(times)]
-        numbers = cells.index + COPY_STRIDE * cells.groupby(level=0).cumcount().to_numpy()
+        numbers = cells.index + COPY_STRIDE * (first + cells.groupby(level=0).cumcount().to_numpy())
         stored = {name: numbers[cells.index.isin(rows)] for name, rows in self.stored_numbers.items()}
         return replace(self, cells=cells.set_axis(numbers), stored_numbers=stored)
 

@@ -27,6 +27,8 @@ class Table:
 
     def _check_missing_codes(self) -> None:
         for name, codes in self.settings.missing.items() if isinstance(self.settings.missing, dict) else ():
+            if self.settings.stack and name in self.settings.stack.columns:
+                continue
             if name not in self.names and not is_date_call(name):
                 raise UserError(f"data.missing: {unknown_column(name, self.names)}")
             if codes and name not in self.grid.cells:

@@ -54,6 +54,8 @@ def rows_used(results: Results) -> str:
     whose = " by the primary model" * bool(results.refitted)
     people = f" They are of {counted(results.people, 'person')}." if results.people else ""
     people += _events(results)
+    if stack := results.config.data.stack:
+        people += f" Each of the file's rows was stacked into {len(stack.columns)}, one for each {stack.names}."
     if results.frequency:
         name, count, empty = results.frequency
         people += f" Here and below, each of the file's {count:,} rows counts as many times as its {name} says"

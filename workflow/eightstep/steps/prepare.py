@@ -14,6 +14,7 @@ from eightstep.data.formats import read_grid
 from eightstep.data.frequencies import written_out
 from eightstep.data.grid import unknown_column
 from eightstep.data.rows import describe_selection, lost_to_blanks, missing_counts, usable_rows
+from eightstep.data.stacking import naming_rows_of_file, stacked, with_rows_of_file
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
 from eightstep.errors import UserError, located
@@ -48,6 +49,11 @@ from eightstep.tasks.task import COMPARED
 
 
 def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> None:
+    with naming_rows_of_file(written.data.stack):
+        _prepare(layout, written, base, is_example)
+
+
+def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> None:
     key, path = inputs_key(written, base), resolve(base, written.data.path)
     if stored_key(layout.record("analysis")) != key:
         layout.set_report_aside()
@@ -57,7 +63,7 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
     roles = Roles.of(config, candidates)
     outcome, groups = roles.outcome, roles.groups
     checksum, grid = file_digest(path), read_grid(path, config.data.sheet, config.data.encoding)
-    whole = Table(grid, config.data, roles.labels_only)
+    whole = Table(stacked(grid, config.data), config.data, roles.labels_only)
     _check_named_columns(config, whole, roles)
     table = as_given = whole.filtered()
     if roles.frequency:
@@ -120,7 +126,7 @@ def prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> No
         else None,
     )
     for finding in (finding for finding in reading.findings if finding.status != "pass"):
-        say(f"Warning: {finding.private_message} {finding.advice}")
+        say(with_rows_of_file(f"Warning: {finding.private_message} {finding.advice}", config.data.stack))
     arm = choose_arm(config, primary, rows, mask)
     facts = {
         "overview": Overview(
@@ -191,6 +197,8 @@ def _check_named_columns(config: Config, table: Table, roles: Roles) -> None:
         "frequency": [*filter(None, [roles.frequency])],
         "study.arm": [*filter(None, [config.study.arm])],
     }
+    if roles.frequency and config.data.stack:
+        raise UserError("frequency: data.stack needs a row for each person. Write the rows out in the table.")
     if roles.frequency == roles.outcome:
         raise UserError(f"frequency: '{roles.outcome}' is the outcome, and cannot count the cases too")
     made = [*roles.censoring.derived, COMPETING] if roles.censoring else []
