@@ -85,3 +85,25 @@ def within_bounds(rng, family, rows=200, groups=0):
     cases = [y <= low, (y > middle) & (y <= high), y > top]
     bounds = {"lower": np.select(cases, [np.nan, middle, top], y), "upper": np.select(cases, [low, high, np.nan], y)}
     return table.drop(columns="y").assign(**bounds)
+
+
+BTHEB = {
+    "stack": {"columns": {f"bdi_{month}m": month for month in (2, 4, 6, 8)}, "values": "bdi", "names": "month"},
+    "levels": {"treatment": ["TAU", "BtheB"]},
+}
+"""The section `data` for btheb.csv."""
+
+
+def dropouts(rng, patients=100, holes=0.0, lag_matters=True):
+    """The drug lowers y by 1 more at each of four visits. Those with high values leave, about half in all."""
+    lags = np.abs(np.subtract(*np.indices((4, 4))))
+    errors = rng.multivariate_normal(np.zeros(4), 16 * 0.75 ** (lags if lag_matters else lags > 0), patients)
+    treated, baseline = np.arange(patients) % 2, rng.normal(40, 5, patients).round(1)
+    y = 20 + 0.6 * baseline[:, None] - np.outer(treated, [1, 2, 3, 4]) + errors
+    leaves = rng.random((patients, 3)) < 1 / (1 + np.exp((48.5 - y[:, :3]) / 3))
+    y[:, 1:][np.logical_or.accumulate(leaves, axis=1) | (rng.random((patients, 3)) < holes)] = np.nan
+    people = pd.DataFrame({"patient": [f"P{9000 + own}Z" for own in range(patients)], "baseline": baseline})
+    people = people.assign(
+        arm=np.where(treated, "drug", "control"), site=[f"s{own}" for own in rng.integers(0, 6, patients)]
+    )
+    return people.loc[people.index.repeat(4)].assign(week=[1, 2, 4, 12] * patients, y=y.ravel()).reset_index(drop=True)

@@ -93,7 +93,7 @@ class Priors(Section):
     coefficients: str | None = optional("Every coefficient, in its predictor's own units.")
     terms: dict[str, str] = Field(default={}, description="The prior of one term or coefficient.")
     group_sd: str | None = optional("The standard deviations of group effects.")
-    correlation: str | None = optional("The correlations of group effects: lkj(eta).")
+    correlation: str | None = optional("The correlations of group effects and of visits: lkj(eta).")
 
     def get(self, key: str) -> str | None:
         return getattr(self, key) if key in type(self).model_fields else (self.model_extra or {}).get(key)
@@ -113,6 +113,18 @@ class Sampler(Section):
     retries: int = Field(default=2, ge=0, le=3, description="Further attempts after poor diagnostics.")
 
 
+class Repeated(Section):
+    subject: str = Field(description="The column that says whose row it is.")
+    visit: str = Field(description="The column that says which visit it is.")
+    covariance: Literal["unstructured", "ar1", "exchangeable"] = Field(
+        default="unstructured", description="How the residuals vary and correlate over visits."
+    )
+
+    @property
+    def is_unstructured(self) -> bool:
+        return self.covariance == "unstructured"
+
+
 class Candidate(Section):
     formula: str | None = optional("The model, as in R and lme4.")
     stan: str | None = optional("A Stan program of your own, relative to the config file.")
@@ -125,6 +137,7 @@ class Candidate(Section):
     unequal_odds: str | None = optional("Terms whose effect may differ between an ordinal outcome's thresholds.")
     spread: str | None = optional("Predictors of log sigma.")
     competing: str | None = optional("When a competing event ended the follow-up, as an expression.")
+    repeated: Repeated | None = optional("Residuals that correlate over each patient's visits: an MMRM.")
     priors: Priors = Field(default_factory=Priors, description="Override the top-level priors, key by key.")
     sampler: Sampler = Field(default_factory=Sampler, description="Overrides the top-level sampler, key by key.")
 

@@ -54,7 +54,7 @@ class Units:
             elif model.levels:
                 top = "log factor" if parameter.link == LOG else scale
             if prior.kind in ("constant", "correlation"):
-                top = scale * parameter.is_scale
+                top = scale * (parameter.is_scale and prior.kind == "constant")
             found[prior.parameter] = f"{top} per {per}".strip() if per else top
             found.setdefault(prior.parameter.replace("Intercept", CENTRED_INTERCEPT), found[prior.parameter])
         for smooth in model.smooths:

@@ -79,7 +79,7 @@ class Effect:
     prior_interval: tuple[float, ...] | None
     time: float | None = None
     means: tuple[Mean, ...] = ()
-    """The two that a difference is between, for a time to an event, levels or zeros."""
+    """The two that a difference is between, for a time to an event, levels, zeros or visits."""
     level: str = ""
 
     @property
@@ -161,7 +161,13 @@ class Averager:
         )
         between = mean_change(before, after, weights)
         if not self.model.is_curved:
-            return [Answer({("difference", ""): self.model.values(between, own).eta[0]}, {}) for own in samples]
+            return [
+                Answer(
+                    {("difference", ""): self.model.values(between, own).eta[0]},
+                    self._means(before, after, weights, own),
+                )
+                for own in samples
+            ]
         moved = moved_parameters(self.model, before, after)
         distinct, weights = distinct_cases([before, after], weights)
         scenarios, results = [before[distinct], after[distinct]], []
@@ -172,13 +178,22 @@ class Averager:
                 results.append(Answer(self.estimands.compared(change), self.estimands.means(change)))
         return results
 
+    def _means(self, before: Rows, after: Rows, weights: Array, draws: Draws) -> dict[str, Array]:
+        """Where the mean is a straight line, that of the average row."""
+        if not self.model.visits:
+            return {}
+        averages = ({name: weights[None] @ own for name, own in rows.designs.items()} for rows in (before, after))
+        return {"": np.array([self.model.values(replace(before[:1], designs=own), draws).eta[0] for own in averages])}
+
     def _people(self, question: Question) -> tuple[Array, Array]:
         """The rows to average over, and their weights. Rows that must give the same answer are merged."""
         chosen = rows_asked_about(self.scenarios, question)
-        if question.context.impossible_rows:
+        if question.context.impossible_rows or self.model.visits:
             chosen &= possible_rows(self.scenarios, question)
         index = np.flatnonzero(chosen)
         weights = self.rows.trials[index]
+        if self.model.visits:
+            return index, weights / weights.sum()
         if self.model.groups:
             group = self.rows.members[self.model.groups[-1].name][index]
             weights = weights / np.bincount(group, weights)[group]
@@ -277,6 +292,13 @@ def leading(effects: list[Effect]) -> list[Effect]:
     for _, (first, *others) in groupby(effects, lambda effect: effect.question):
         found += [first, *(own for own in others if own.means and (own.time or first.level))]
     return found
+
+
+def at_last_visit(effects: list[Effect], model: Model) -> Effect:
+    """The first effect, or else the same at the last visit, where that has an answer of its own."""
+    first, term = effects[0], model.visits
+    last = term and replace(first.question, within={term.written.visit: term.levels[-1]})
+    return next((own for own in effects if own.question == last), first)
 
 
 def means_table(effects: list[Effect]) -> pd.DataFrame:

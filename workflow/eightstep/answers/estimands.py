@@ -61,7 +61,7 @@ class OfMean:
 
     def means(self, change: Change) -> dict[str, Array]:
         """By level, the pairs that are worth stating beside their difference."""
-        return {}
+        return {"": change.averages[:, 0]} if self.model.visits else {}
 
 
 class OfTwoParts(OfMean):

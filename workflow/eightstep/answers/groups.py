@@ -7,6 +7,7 @@ from eightstep.arrays import INTERVAL, Array
 from eightstep.engine.accelerators.group_blocks import Conditionals, as_sparse
 from eightstep.engine.parabolas import Parabola
 from eightstep.engine.problem import Problem
+from eightstep.engine.visits import decorrelated
 from eightstep.model.family import MU
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
@@ -24,6 +25,10 @@ def _estimates(model: Model, rows: Rows, draws: Draws) -> pd.DataFrame:
     `unpooled` is its peak. `shrinkage` is the share of an effect's precision that comes from the other groups.
     """
     centre, problem = model.centre(draws), Problem.of(model, rows)
+    if visits := model.visits:
+        factor = centre[visits.name][:, :, 0]
+        problem = decorrelated(problem, factor)
+        centre |= {visits.parameter.name: np.linalg.norm(factor, axis=1).mean(keepdims=True)}
     parabola = Parabola.of(problem, problem.values(*problem.point(centre)))
     covariances = [_typical_covariance(draws[term.factor_name]) for term in model.pooled]
     given = Conditionals.of(parabola.effect_information, covariances, problem.effect_spans)

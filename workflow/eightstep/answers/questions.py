@@ -149,7 +149,9 @@ def _by_moderators(scenarios: Scenarios, question: Question) -> Iterator[Questio
     for name in predictors_behind(scenarios, in_order) if partners else ():
         if not _matters(scenarios, name, scenarios.model.predictors):  # It is only in an offset.
             continue
-        if levels := distinct_values(scenarios, name, MOST_MODERATOR_VALUES):
+        term = scenarios.model.visits
+        visits = term.levels if term and name == term.written.visit else None
+        if levels := visits or distinct_values(scenarios, name, MOST_MODERATOR_VALUES):
             yield from (replace(question, within={name: level}) for level in levels)
         else:
             values = quartiles(scenarios, name)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from eightstep.arrays import Array
 from eightstep.config import SURVIVAL_FAMILY
 from eightstep.data.syntax import Node, quoted
+from eightstep.data.yaml_text import as_yaml
 from eightstep.model.families import FAMILIES
 from eightstep.model.families.ordinal import Ordinal
 from eightstep.model.family import MU, SIGMA
@@ -36,8 +37,10 @@ def other_family(model: Model, fault: str, y: Array) -> str:
         return other_time_family(model)
     if model.thresholds:
         return _try(f"link: {'cloglog' if model.family.link == LOGIT else LOGIT.name}") + " Or look for unequal odds."
+    if model.visits and fault == "skew" and not model.log_scale and (y > 0).all():
+        return _try(_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}"))
     remedy = FAMILIES.get(model.family.remedies.get(fault, ""))
-    if fault == "skew" and model.formula.log_scale and (y > 0).all():
+    if fault == "skew" and model.formula.log_scale and (y > 0).all() and not model.visits:
         return _try(_line("formula", f"{quoted(model.outcome)} ~ {model.formula.right}"), "family: gamma")
     if remedy and remedy.support.allows(y, y).all() and not (remedy.zero_part and model.is_censored):
         logged = [_line("formula", f"log({quoted(model.outcome)}) ~ {model.formula.right}")]
@@ -137,6 +140,10 @@ def with_terms_in(key: str, terms: Iterable[str]) -> str:
 
 
 def with_spread(model: Model, columns: list[str], y: Array) -> str:
+    if (term := model.visits) and not term.written.is_unstructured and term.written.visit in columns:
+        return with_correlated_visits(model, term.written.subject, term.written.visit)
+    if model.visits:
+        return other_family(model, "skew", y)
     if model.response.se:
         return "The studies may vary more at some values than at others. Look at each set of them apart."
     if model.formula and SIGMA not in model.family.parameters and not model.discrete and not model.family.remedies:
@@ -168,3 +175,21 @@ def with_slope(model: Model, term: str, factors: Iterable[str]) -> str:
     changed = Node("sum", parts=tuple(Node("number", sloped(part)) for part in parts))
     added = "" if str(changed) != str(right) else f" + (0 + {term} | {group})"
     return _try(_line("formula", f"{model.formula.left} ~ {changed}{added}"))
+
+
+def with_correlated_visits(model: Model, subject: str, visit: str) -> str:
+    assert model.formula
+    right, groups = model.formula.right, [own for own in model.groups if own.written.factors == (subject,)]
+    if not (model.visits or (model.family.is_normal and len(model.coefficients) == 1)):
+        if not groups:
+            return with_term(model, f"(1 | {quoted(subject)})")
+        if any(visit in own.columns for own in groups):
+            return f"Look for a predictor that changes within a {subject}, or for a curve in {visit}."
+        return with_slope(model, quoted(visit), [subject])
+
+    def is_of_subject(part: Node) -> bool:
+        return part.kind == "brackets" and part.parts[0].is_infix("|", "||") and part.parts[0].parts[1].label == subject
+
+    kept = tuple(part for part in (right.parts if right.kind == "sum" else (right,)) if not is_of_subject(part))
+    formula = _line("formula", f"{model.formula.left} ~ {Node('sum', parts=kept) if kept else 1}")
+    return _try(f"repeated: {{subject: {as_yaml(subject)}, visit: {as_yaml(visit)}}}", *[formula] * bool(groups))

@@ -26,17 +26,17 @@ _FOR_SEPARATION = (
 
 
 def check_dropped_rows(selection: Selection, primary: str) -> Finding:
-    share = selection.incomplete / selection.eligible
+    """A visit that was missed is no dropped row."""
+    eligible = selection.eligible - selection.missed_visits
+    share = selection.incomplete / eligible
+    subject = "observed visit" if selection.missed_visits else "row"
     causes = joined(f"{name} ({count:,})" for name, count in selection.missing.items())
-    loss = (
-        f"{selection.incomplete:,} of {selection.eligible:,} rows ({share:.1%}) were dropped for missing "
-        f"values in {causes}."
-    )
+    loss = f"{selection.incomplete:,} of {eligible:,} rows ({share:.1%}) were dropped for missing values in {causes}."
     return verdict(
         1,
         "missing_rows",
         share > MOST_DROPPED_SHARE,
-        loss if selection.incomplete else "No row lacks a value that the primary model needs.",
+        loss if selection.incomplete else f"No {subject} lacks a value that the primary model needs.",
         loss,
         "If the dropped rows differ from the kept ones (see step 1), the answers may be biased. "
         "Add a candidate without the column that costs most, and compare its own answers in step 6.",
@@ -44,7 +44,7 @@ def check_dropped_rows(selection: Selection, primary: str) -> Finding:
             "gaps",
             "The rows that lack each value. A row may lack several.",
             ["column", "rows", "share"],
-            [(name, count, f"{count / selection.eligible:.1%}") for name, count in selection.missing.items()],
+            [(name, count, f"{count / eligible:.1%}") for name, count in selection.missing.items()],
         ),
         about=f"the rows of {primary}",
     )

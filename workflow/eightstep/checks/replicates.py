@@ -72,7 +72,7 @@ def replicate(model: Model, rows: Rows, fit: Fit, predicted: Array, binary: bool
 
     def simulated(part: slice) -> Array:
         rng = generator(fit.settings.seed, "replicates", part.start)
-        tables = np.ascontiguousarray(model.predictive(rows, draws.take(part)).simulate(rng).T)
+        tables = np.ascontiguousarray(model.predictive(rows, draws.take(part)).given_earlier().simulate(rng).T)
         if model.family.has_atoms:
             with counting:
                 np.add(zeros, (tables == 0).sum(axis=0), out=zeros)

@@ -24,6 +24,8 @@ class Selection:
     missing: dict[str, int]
     kept_and_dropped: list[tuple[str, float, float, bool]]
     """A column or level, its mean among the kept and the dropped rows, and whether that is a share."""
+    missed_visits: int = 0
+    """Rows without an outcome, under `repeated`. They are not among the `incomplete`."""
 
     @property
     def eligible(self) -> int:
@@ -31,7 +33,7 @@ class Selection:
 
     @property
     def used(self) -> int:
-        return self.eligible - self.incomplete - self.no_trials
+        return self.eligible - self.incomplete - self.no_trials - self.missed_visits
 
 
 def missing_counts(frame: pd.DataFrame) -> dict[str, int]:
@@ -67,9 +69,10 @@ def lost_to_blanks(whole: Table, kept: pd.Index) -> pd.DataFrame:
 
 
 def describe_selection(
-    frame: pd.DataFrame, kept: Array, in_file: int, unjudged: pd.DataFrame, identifiers: Collection[str]
+    frame: pd.DataFrame, kept: Array, in_file: int, unjudged: pd.DataFrame, identifiers: Collection[str], missed: Array
 ) -> Selection:
-    """`frame` has one model's columns, in the rows that the filter kept."""
+    """`frame` has one model's columns, in the rows that the filter kept. `missed` marks visits without an outcome."""
+    in_frame, frame, kept = len(frame), frame[~missed], kept[~missed]
     dropped, comparison = frame.isna().any(axis=1), []
     # The mean of a handful of rows would publish their values.
     for name in [name for name in frame if name not in identifiers and frame.loc[dropped, name].count() >= 5]:
@@ -81,9 +84,10 @@ def describe_selection(
             comparison.append((name, values[kept].mean(), values[dropped].mean(), False))
     return Selection(
         in_file,
-        in_file - len(frame) - len(unjudged),
+        in_file - in_frame - len(unjudged),
         int(dropped.sum()) + len(unjudged),
         int((~dropped & ~kept).sum()),
         dict(Counter(missing_counts(frame)) + Counter(missing_counts(unjudged))),
         comparison,
+        int(missed.sum()),
     )

@@ -35,9 +35,12 @@ def stacked(wide: Grid, settings: Data) -> Grid:
     cells = pd.concat([long.cells.drop(columns=names), pd.DataFrame(added, rows).astype("str")], axis=1)
 
     stored = [rows[(visit == place) & rows.isin(long.stored_numbers.get(name, []))] for place, name in enumerate(names)]
-    numbers = {stack.values: stored[0].append(stored[1:]), stack.names: rows}
+    numbers = {stack.values: stored[0].append(stored[1:])}
     levels = {stack.values: wide.stored_levels[names[0]]} if names[0] in wide.stored_levels else {}
-    levels |= {stack.names: labels} if None in map(as_number, labels) else {}
+    if None in map(as_number, labels):
+        levels[stack.names] = labels
+    else:
+        numbers[stack.names] = rows
     return replace(
         long,
         cells=cells,

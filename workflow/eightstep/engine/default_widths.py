@@ -15,6 +15,7 @@ from eightstep.config import Candidate, Priors
 from eightstep.engine.accelerators import compression
 from eightstep.engine.accelerators.laplace import Approximation, approximate
 from eightstep.engine.problem import Problem
+from eightstep.engine.visits import with_independent_rows
 from eightstep.errors import UserError
 from eightstep.model.blueprint import Blueprint
 from eightstep.model.building import build_regression
@@ -47,7 +48,7 @@ def build_with_defaults(candidate: Candidate, frame: pd.DataFrame, blueprint: Bl
 
 
 def _widths(model: Model, rows: Rows) -> dict[str, float]:
-    problem = Problem.of(model, rows)
+    problem = with_independent_rows(Problem.of(model, rows))
     problem = compression.compress(problem) if compression.applies(model) else problem
     names = [prior.parameter for prior in problem.coefficient_priors]
     blocks = _blocks(model)

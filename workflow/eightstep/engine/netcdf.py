@@ -62,6 +62,9 @@ def _parameters(model: Model, fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]
     vectors["bend_sd", "smooth"] = [smooth.priors[0].parameter for smooth in model.smooths]
     vectors["group_sd", "sd"] = [prior.parameter for group in model.groups for prior in group.sd_priors]
     vectors["correlation", "pair"] = [name for group in model.groups for name in group.correlation_names]
+    if visits := model.visits:
+        vectors["sigma", "visit"] = [prior.parameter for prior in visits.sd_priors]
+        vectors["visit_correlation", "visit_pair"] = visits.correlation_names
     vectors["baseline", "baseline_term"] = (
         [prior.parameter for prior in model.baseline.priors] if model.baseline else []
     )

@@ -27,7 +27,7 @@ class Problem:
     """Its unknowns are three vectors:
 
     coefficients  of each predictor in turn, then of any baseline or gaps. They count from `origin`, to lose no digits
-    positive      the family's constants, then the sds of each pooled term
+    positive      the family's constants or the visits' sds, then the sds of each pooled term
     effects       term by term, within a term column by column, and within a column group by group
     """
 
@@ -99,7 +99,8 @@ class Problem:
 
     @cached_property
     def sd_spans(self) -> list[slice]:
-        return spans([len(self.model.constants), *(term.size for term in self.model.pooled)])[1:]
+        sizes = [term.size for term in self.model.pooled]
+        return spans([len(self.positive_priors) - sum(sizes), *sizes])[1:]
 
     @property
     def effect_count(self) -> int:
@@ -127,7 +128,8 @@ class Problem:
     @cached_property
     def positive_priors(self) -> list[Prior]:
         sds = (prior for term in self.model.pooled for prior in term.sd_priors)
-        return [*(term.priors[0] for term in self.model.constants), *sds]
+        of_visits = self.model.visits.sd_priors if self.model.visits else []
+        return [*(term.priors[0] for term in self.model.constants), *of_visits, *sds]
 
     @property
     def row_count(self) -> int:

@@ -75,6 +75,8 @@ class Program:
 def program_of(model: Model) -> Program:
     if model.source:
         return Program("user", digest(model.source), source=model.source)
+    if model.visits:
+        return Program.of_file("visits.stan")
     if compression.applies(model) and not model.pooled:
         return Program.of_file("least_squares.stan")
     if model.is_censored:

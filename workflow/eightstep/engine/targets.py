@@ -14,6 +14,7 @@ from eightstep.engine.nuts import Output
 from eightstep.engine.problem import Problem
 from eightstep.engine.programs import Program, program_of
 from eightstep.engine.stan_data import stan_data
+from eightstep.engine.visits import Guess, by_pattern, decorrelated
 from eightstep.errors import UserError
 from eightstep.model.model import Cause, Model
 from eightstep.model.rows import Draws, Rows, evenly
@@ -83,7 +84,7 @@ def _short_start(model: Model) -> Start:
     """Chains start up to three approximate sds from the mode, so that R-hat has something to see."""
     if model.smooths:  # Sparse tails leave bends far from normal.
         return Start(300, 0.97, 3.0)
-    if model.groups or model.family.zero_part or len(model.levels) > 12:
+    if model.groups or model.visits or model.family.zero_part or len(model.levels) > 12:
         return Start(300, 0.9, 3.0)
     return Start(200, 0.8, 3.0)
 
@@ -96,8 +97,10 @@ class _FormulaTarget:
         if "compression" in accelerators and compression.applies(model):
             problem = compression.compress(problem)
             self.accelerated_by.append("compression")
-        coordinates = Coordinates.plain(problem)
-        if "laplace" in accelerators and (fitted := laplace.approximate(problem)):
+        guess = Guess.of(problem) if model.visits else None
+        independent = decorrelated(problem, guess.factor) if guess else problem
+        coordinates = Coordinates.plain(independent)
+        if "laplace" in accelerators and (fitted := laplace.approximate(independent)):
             coordinates = whitened(fitted)
             self.accelerated_by.append("laplace")
         if "integration" in accelerators and integration.applies(model):
@@ -106,7 +109,12 @@ class _FormulaTarget:
         if "merging" in accelerators and (fewer := merging.merged(problem)):
             problem = fewer
             self.accelerated_by.append("merging")
-        self.problem, self.coordinates, self.data = problem, coordinates, stan_data(problem, coordinates)
+        of_visits: dict[str, Any] = {}
+        if guess:
+            compresses = "compression" in accelerators and not model.pooled
+            (problem, of_visits), coordinates = by_pattern(problem, guess, compresses), guess.coordinates(coordinates)
+            self.accelerated_by += ["compression"] * compresses
+        self.problem, self.coordinates, self.data = problem, coordinates, stan_data(problem, coordinates) | of_visits
         short = _short_start(model)
         self.start = short if coordinates.is_near_normal else Start(adapt_delta=short.adapt_delta)
 
@@ -127,6 +135,8 @@ class _FormulaTarget:
         for term in problem.coefficient_terms:
             arrays |= term.with_derived(coefficients[problem.coefficient_spans[term.parameter.name]])
         arrays |= {term.name: output["positive"][place].copy() for place, term in enumerate(model.constants)}
+        if visits := model.visits:
+            arrays[visits.name] = output["factor"].reshape(len(visits.levels), -1, count).swapaxes(0, 1).copy()
         if not model.pooled:
             return Draws(arrays), log_likelihood
         # CmdStan lists an array of matrices with its first index changing fastest.

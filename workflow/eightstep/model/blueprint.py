@@ -23,5 +23,7 @@ class Blueprint:
     """The outcome's levels, where data.levels or the file gives them an order."""
     public: frozenset[str] = frozenset()
     """study.public."""
+    visit_order: tuple[str, ...] = ()
+    """The visits' labels, where data.levels or the file gives them an order."""
     widths: Mapping[str, float] = field(default_factory=dict)
     """By parameter, the factor by which its default prior is widened so as not to overrule the data."""

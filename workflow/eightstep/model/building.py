@@ -11,6 +11,7 @@ from eightstep.model.blueprint import Blueprint
 from eightstep.model.censored_family import Censored
 from eightstep.model.censoring import COMPETING
 from eightstep.model.competing import PREFIX, CompetingRisks
+from eightstep.model.correlated import Correlated
 from eightstep.model.families import family_named
 from eightstep.model.families.categorical import Categorical
 from eightstep.model.families.ordinal import Ordinal, stretch_parameter
@@ -21,7 +22,7 @@ from eightstep.model.known_errors import Estimates, KnownErrors
 from eightstep.model.levels import LevelFamily, Levels
 from eightstep.model.links import PROBABILITY_LINKS
 from eightstep.model.model import Cause, Model, columns_of
-from eightstep.model.options import check_censoring, check_options
+from eightstep.model.options import check_censoring, check_options, check_repeated
 from eightstep.model.priors import PriorChooser
 from eightstep.model.regression import Regression
 from eightstep.model.response import Response, check_support, event_level, typical_intercept
@@ -35,6 +36,7 @@ from eightstep.model.terms.offset import Offset
 from eightstep.model.terms.smooth import Smooth
 from eightstep.model.terms.term import Term
 from eightstep.model.terms.thresholds import Thresholds
+from eightstep.model.terms.visits import Visits
 
 MOST_POOLED_LEVELS = 20
 """Of a categorical outcome, each of whose levels has its own group effects and bends."""
@@ -52,6 +54,7 @@ def formula_columns(candidate: Candidate) -> list[str]:
                 raise UserError(f"the outcome '{name}' cannot predict its own {key}")
         columns += further
     given = [candidate.trials, candidate.se, candidate.competing and COMPETING]
+    given += [candidate.repeated.subject, candidate.repeated.visit] if candidate.repeated else []
     return list(dict.fromkeys([*columns, *filter(None, given)]))
 
 
@@ -59,6 +62,9 @@ def build_regression(candidate: Candidate, frame: pd.DataFrame, blueprint: Bluep
     formula, family = parse_formula(str(candidate.formula), blueprint.mask), family_named(str(candidate.family))
     check_options(candidate, formula, family)
     check_censoring(candidate, formula, family)
+    with located("repeated"):
+        check_repeated(candidate, formula, family)
+    family = Correlated() if candidate.repeated else family
     family = family.with_link(PROBABILITY_LINKS[candidate.link]) if candidate.link else family
     response = _response(candidate, formula, family, frame, blueprint)
     if isinstance(family, LevelFamily) and isinstance(response, Levels):
@@ -129,7 +135,10 @@ def _with_terms(
         for term in part.smooths
         for smooth in Smooth.learn(own, term, frame, people, chooser)
     ]
-    constants = [Constant.learn(own, chooser) for own in family.parameters if own.default]
+    constants: list[Term] = [Constant.learn(own, chooser) for own in family.parameters if own.default]
+    if candidate.repeated:
+        with located("repeated"):
+            constants = [Visits.learn(candidate.repeated, frame, chooser)]
     written, shaping = _spread(candidate, formula, family, blueprint), list[Term]()
     written |= {ZERO: parts[ZERO].fixed} if family.zero_part else {}
     if isinstance(family, Ordinal):

@@ -98,7 +98,7 @@ def equations(model: Model) -> list[str]:
             _varied(own, letters) if own.parameter.default else f"logit(π) = {_predictor(model, own, letters)}"
             for own in further
         ]
-    return [f"{outcome} ~ {likelihood}", *lines, *_over_time(model), *_pooled(model)]
+    return [f"{outcome} ~ {likelihood}", *lines, *_over_time(model), *_pooled(model), *_over_visits(model)]
 
 
 def _of_levels(model: Model, predictor: str) -> list[str]:
@@ -127,6 +127,18 @@ def _over_time(model: Model) -> list[str]:
     for cause in model.causes[1:]:
         lines.append(f"The competing event has a hazard of the same form, whose parameters start with {cause.prefix}")
     return lines
+
+
+def _over_visits(model: Model) -> list[str]:
+    if not (term := model.visits):
+        return []
+    visit, single = term.written.visit, term.priors[-1].parameter
+    forms = {
+        "unstructured": f"sigma[j] · sigma[k] · cor(j,k|{visit})",
+        "ar1": f"sigma² · {single} to the power of the number of steps from j to k",
+        "exchangeable": f"sigma² · {single}, and sigma² where j = k",
+    }
+    return [f"Σ[j, k] = {forms[term.written.covariance]}, with {visit} in the order {', '.join(term.labels)}"]
 
 
 def _varied(term: Fixed, letters: dict[str, str]) -> str:

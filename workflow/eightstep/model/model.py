@@ -26,6 +26,7 @@ from eightstep.model.terms.pooled import Pooled
 from eightstep.model.terms.smooth import Smooth
 from eightstep.model.terms.term import Term
 from eightstep.model.terms.thresholds import Thresholds
+from eightstep.model.terms.visits import Visits
 
 
 def columns_of(terms: Iterable[Term]) -> list[str]:
@@ -185,6 +186,10 @@ class Model(ABC):
     def baseline(self) -> Baseline | None:
         return next((term for term in self.terms if isinstance(term, Baseline)), None)
 
+    @cached_property
+    def visits(self) -> Visits | None:
+        return next((term for term in self.terms if isinstance(term, Visits)), None)
+
     @property
     def deciding(self) -> list[Fixed]:
         """The coefficients on which the mean outcome depends. After a log, the spread is part of it."""
@@ -220,7 +225,7 @@ class Model(ABC):
 
     @property
     def predictors(self) -> list[str]:
-        return columns_of([*self.coefficients[:1], *self.groups, *self.coefficients])
+        return columns_of([*self.coefficients[:1], *self.groups, *self.coefficients, *filter(None, [self.visits])])
 
     @property
     def inputs(self) -> list[str]:
@@ -229,7 +234,8 @@ class Model(ABC):
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.response.columns, *self.inputs, *self.group_columns]))
+        repeated = [self.visits.written.subject, self.visits.written.visit] if self.visits else []
+        return list(dict.fromkeys([*self.response.columns, *self.inputs, *self.group_columns, *repeated]))
 
     @property
     def widths(self) -> dict[str, float]:
@@ -238,7 +244,10 @@ class Model(ABC):
 
     def rows(self, frame: pd.DataFrame) -> Rows:
         members = {group.name: group.members(frame) for group in self.groups}
-        return self.with_predictors(replace(self.response.rows(frame), members=members), frame)
+        rows = replace(self.response.rows(frame), members=members)
+        if self.visits and self.outcome in frame:
+            rows = replace(rows, known={**rows.known, **self.visits.known(frame)})
+        return self.with_predictors(rows, frame)
 
     def with_predictors(self, rows: Rows, frame: pd.DataFrame) -> Rows:
         """The same people in the same groups, with the frame's predictors and offsets."""

@@ -64,3 +64,20 @@ def check_censoring(candidate: Candidate, formula: Formula, family: Family) -> N
         )
     if (is_survival or family.times_only) and not formula.fixed.intercept:
         raise UserError("a time to an event needs its intercept, which sets the baseline. Remove the 0 or -1.")
+
+
+def check_repeated(candidate: Candidate, formula: Formula, family: Family) -> None:
+    if not (own := candidate.repeated):
+        return
+    if type(family) is not Gaussian or formula.censoring:
+        raise UserError(
+            f"it needs family: {Gaussian.name}, with the outcome or its log. Otherwise write (1 | {own.subject})."
+        )
+    for key in (key for key in ("spread", "se", "frequency") if getattr(candidate, key)):
+        raise UserError(f"it cannot be combined with '{key}'")
+    if len({own.subject, own.visit, formula.outcome}) < 3:
+        raise UserError("the subject, the visit and the outcome must be three columns")
+    if own.covariance != "ar1" and any(group.factors == (own.subject,) for group in formula.groups):
+        raise UserError(
+            f"{own.covariance} residuals already hold what a group term of '{own.subject}' would add. Remove that term."
+        )

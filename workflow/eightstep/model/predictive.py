@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eightstep.arrays import Array
+from eightstep.model.correlated import Correlated
 from eightstep.model.family import MU, Family, Values
 from eightstep.model.formula import LogScale
 from eightstep.model.levels import LevelFamily
@@ -30,6 +31,12 @@ class Predictive:
     def moved(self, by: Array, name: str = MU) -> Predictive:
         """With this added to a linear predictor."""
         return replace(self, at=self.at.moved(name, by))
+
+    def given_earlier(self) -> Predictive:
+        """Of each visit, once the patient's earlier ones are seen. Such rows are independent, whoever drops out."""
+        if not isinstance(self.family, Correlated):
+            return self
+        return replace(self, family=self.family.latent, at=self.family.given_earlier(self.modelled, self.at))
 
     def log_density(self) -> Array:
         density = self.family.log_density(self.modelled, self.at)

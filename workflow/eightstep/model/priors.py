@@ -145,9 +145,11 @@ class PriorChooser:
             targets[written] = reported[written]
         return priors, targets, are_defaults
 
-    def constant(self, parameter: Parameter) -> Prior:
-        name, default = parameter.name, self._parsed(parameter.default, POSITIVE, parameter.link.lower)
-        return chosen_prior("constant", name, self.given(name, {name: name}, POSITIVE, default.lower), default)
+    def constant(self, parameter: Parameter, name: str = "") -> Prior:
+        """`name` is for one of several that the parameter's key sets together."""
+        name, default = name or parameter.name, self._parsed(parameter.default, POSITIVE, parameter.link.lower)
+        given = self.given(parameter.name, {name: name, parameter.name: parameter.name}, POSITIVE, default.lower)
+        return chosen_prior("constant", name, given, default)
 
     def group_sd(self, name: str, unmasked_name: str, scale: float, per: tuple[str, ...]) -> Prior:
         default = Distribution("normal", (0, WIDTH * self.unit / scale), 0)

@@ -32,6 +32,8 @@ class Regression(Model):
         link = self.family.link
         link_name = [f"{link.name} link"] * (link.is_probability and link != LOGIT)
         errors = [f"standard errors in {self.response.se}"] * bool(self.response.se)
+        if own := self.visits and self.visits.written:
+            errors.append(f"{own.covariance} residuals over {own.visit} within {own.subject}")
         return f"{self.formula} ({', '.join([self.family.name, *link_name, *further, *errors])})"
 
     @cached_property
@@ -50,6 +52,7 @@ class Regression(Model):
                     linear[name] += part  # In place: its fixed term has made the array.
                 else:
                     linear[name] = linear[name] + part if name in linear else part
+        plain |= {self.visits.name: draws[self.visits.name]} if self.visits else {}
         return Values(self.family.links, linear, plain)
 
     def prior_log_densities(self, draws: Draws) -> Array:
@@ -73,7 +76,11 @@ class Regression(Model):
             count = len(finest.levels)
             kept = np.arange(count)[evenly(count, max(FEWEST_GROUPS, count * most // len(rows)))]
             rows = rows[np.isin(rows.members[finest.name], kept)]
-        rows = rows[evenly(len(rows), most)]
+        if self.visits:
+            people = np.unique(rows.persons)
+            rows = rows[np.isin(rows.persons, people[evenly(len(people), len(people) * most // len(rows))])]
+        else:
+            rows = rows[evenly(len(rows), most)]
         left = {name: np.unique(members, return_inverse=True) for name, members in rows.members.items()}
         fewer = {group.name: replace(group, levels=group.levels[left[group.name][0]]) for group in self.groups}
         model = replace(self, terms=tuple(fewer.get(term.name, term) for term in self.terms))

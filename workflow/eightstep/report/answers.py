@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from eightstep.answers.effects import Effect, leading
 from eightstep.answers.question import Question
+from eightstep.report import missing
 from eightstep.report.estimates import Estimate, estimate
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.sentences import further_sentences, lead_sentence
@@ -96,6 +97,7 @@ def answers(results: Results) -> list[Answer]:
             lead = lead_sentence(overall, primary, units)
             beside = tables.get(change) or (spare.pop(0) if spare and not isinstance(question.end, str) else [])
             details, caption = further_sentences(overall, primary, units), _caption(results, beside, change)
+            details += missing.beside_answer([effect for _, effect in entries], primary, units)
             found.append(Answer(units.question(question), lead, details, _table(beside or entries, units), caption))
         reason = [] if leads else [f"The primary model gives no answer: {_why_silent(primary, subject)}."]
         for entries in spare:

@@ -45,7 +45,7 @@ class Exhibits:
     def headlines(self) -> dict[str, Picture]:
         """The primary model's figures that stand among the answers, and not in its step."""
         pictures = self._pictures(6, self.results.primary.name)
-        names = ["forest", "levels", *["regression"] * bool(self.results.primary.model.smooths)]
+        names = ["forest", "levels", "visits", *["regression"] * bool(self.results.primary.model.smooths)]
         return {name: pictures[name] for name in names if name in pictures}
 
     def warnings(self, step: int, model: str) -> list[Exhibit]:

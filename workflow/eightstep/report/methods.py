@@ -1,7 +1,7 @@
 """A methods paragraph after the Bayesian Analysis Reporting Guidelines (Kruschke 2021)."""
 
 from eightstep.checks.sensitivity import THRESHOLD
-from eightstep.report import risks
+from eightstep.report import missing, risks
 from eightstep.report.results import ModelResults, Results
 from eightstep.report.sentences import definitions
 from eightstep.report.verdicts import best_model, rows_compared, rows_used
@@ -61,6 +61,8 @@ def _averaging(own: ModelResults, units: Units) -> str:
         return ""
     if own.horizon:
         return " ".join(risks.scope(own, units))
+    if own.trajectories:
+        return " ".join(["Effects compare predictions at two values of a predictor.", *missing.assumptions(own)])
     cases = "trials" if own.model.trials else "rows"
     once = f", with each {own.model.groups[-1].label} counting once" if own.model.groups else ""
     return f"Effects compare predictions at two values of a predictor, averaged over the observed {cases}{once}."
@@ -93,7 +95,7 @@ def methods(results: Results) -> str:
     validation = "Pareto-smoothed leave-one-out cross-validation (Vehtari and others 2017)"
     if comparison.criterion == "kfold":
         validation = f"{comparison.folds}-fold cross-validation over {results.config.compare.group or 'rows'}"
-    if results.people and own.model.is_time and not results.config.compare.group:
+    if results.people and (own.model.is_time or own.model.visits) and not results.config.compare.group:
         validation = validation.removesuffix(" over rows") + " over people"
     sentences = [
         rows_used(results),

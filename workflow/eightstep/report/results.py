@@ -7,6 +7,7 @@ import pandas as pd
 from eightstep.answers.effects import Effect
 from eightstep.answers.horizon import Horizon
 from eightstep.answers.synthesis import Synthesis
+from eightstep.answers.trajectories import Trajectories
 from eightstep.arrays import Array
 from eightstep.checks.binary import Classification
 from eightstep.checks.findings import Finding
@@ -62,6 +63,7 @@ class ModelResults:
     horizon: Horizon | None
     levels: LevelFit | None
     synthesis: Synthesis | None
+    trajectories: Trajectories | None
 
     @property
     def failed(self) -> bool:

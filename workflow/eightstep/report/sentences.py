@@ -7,7 +7,7 @@ from eightstep.answers.estimands import scales_of
 from eightstep.answers.question import Question
 from eightstep.data.lineage import OVERWRITTEN
 from eightstep.model.model import Model
-from eightstep.report import levels, risks, zeros
+from eightstep.report import levels, missing, risks, zeros
 from eightstep.report.estimates import estimate, margin_sentences, phrase, unit_of
 from eightstep.report.results import ModelResults
 from eightstep.units import Units
@@ -166,6 +166,11 @@ def scope(own: ModelResults, units: Units) -> str:
         notes.append(f"The levels of {model.outcome} rise from {model.levels[0]} to {model.levels[-1]}.")
     if any(not effect.is_difference or effect.is_skewed for effect in own.effects):
         notes.append("Ratios, and any difference too skewed for a mean, are posterior medians.")
+    if assumed := missing.assumptions(own):
+        notes += [
+            *assumed,
+            "The target sensitivity shows what follows if the missing differ." * ("at random" in assumed[-1]),
+        ]
     if model.is_time:
         return " ".join(notes + risks.scope(own, units))
     if model.trials:
@@ -175,7 +180,7 @@ def scope(own: ModelResults, units: Units) -> str:
             f"Answers are averaged over the observed groups of {joined(model.group_labels)}, "
             "each counting once: they are too few to give the mean of all possible groups."
         )
-    elif model.groups:
+    elif model.groups and not model.visits:
         unit, ratios = model.groups[-1].label, f"Differences and {'risk ' * model.family.counts_events}ratios"
         notes.append(
             f"{'Probabilities and their differences' if model.levels else ratios} are for the "

@@ -49,6 +49,8 @@ def rows_used(results: Results) -> str:
         losses.append(f"the filter left out {selection.filtered_out:,}")
     if selection.incomplete:
         losses.append(f"{selection.incomplete:,} lacked a value of {joined(selection.missing, 4, 'or')}")
+    if selection.missed_visits:
+        losses.append(f"{selection.missed_visits:,} are of visits without an outcome")
     if selection.no_trials:
         losses.append(f"{selection.no_trials:,} had no trials")
     whose = " by the primary model" * bool(results.refitted)
@@ -111,9 +113,10 @@ def predicted_unit(results: Results, only: ModelResults | None = None) -> str:
 
 def new_row(results: Results, only: ModelResults | None = None) -> str:
     """A group that has only the left-out row is not known."""
-    models = [only] if only else results.models.values()
+    models = [only] if only else list(results.models.values())
     groups = dict.fromkeys(group.label for own in models for group in own.model.groups if len(group.levels) < own.rows)
     person = isinstance(response := results.primary.model.response, Survival) and response.person
+    person = person or next((own.model.visits.written.subject for own in models if own.model.visits), None)
     if person:
         others = [label for label in groups if label != person]
         return f"a new person{f' of a known {joined(others)}' * bool(others)}"

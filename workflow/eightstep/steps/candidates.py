@@ -17,6 +17,7 @@ from eightstep.data.mask import Mask
 from eightstep.data.rows import only_rows, usable_rows
 from eightstep.data.syntax import is_date_call
 from eightstep.data.table import Table
+from eightstep.data.visits import refuse_second_rows
 from eightstep.engine.accelerators import compression
 from eightstep.engine.default_widths import build_with_defaults
 from eightstep.engine.programs import program_of, read_user_program
@@ -40,6 +41,8 @@ class Prepared:
     kept: Array
     """Which of the table's rows it is fitted to."""
     asked: Asked
+    absent: pd.DataFrame | None = None
+    """With `repeated`, the rows that it is not fitted to, which still tell of the patients."""
     for_comparison: Prepared | None = None
     """On the rows that all candidates share, and with the questions that all are asked, where either differs."""
 
@@ -69,6 +72,7 @@ class Prepared:
             "blueprint": replace(self.blueprint, mask=mask, declared=declared),
             "variables": Columns(self.variables, self.kept),
             "asked": self.asked,
+            "absent": self.absent,
             "row_numbers": Columns([], self.kept, is_numbered=True),
             "horizon": self.asked.horizon,
             "program": program_of(self.model),
@@ -83,9 +87,8 @@ class Prepared:
         columns = (columns + sum(term.count for term in model.smooths)) * len(model.causes)
         effects = len(model.causes) * sum(len(group.levels) * group.size for group in model.groups)
         sampled = min(rows, columns + effects) if compression.applies(model) and len(model.groups) < 2 else rows
-        return Size(
-            rows, columns, sampled, columns + 2 * effects, new_rows, sampler.chains, sampler.draws, model.is_curved
-        )
+        stored = columns + 2 * effects + (2 * len(model.visits.levels) ** 2 if model.visits else 0)
+        return Size(rows, columns, sampled, stored, new_rows, sampler.chains, sampler.draws, model.is_curved)
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,7 @@ class Needs:
     frame: pd.DataFrame
     program: tuple[str, Signature] | None
     outcome_order: tuple[str, ...]
+    visit_order: tuple[str, ...]
 
     @classmethod
     def of(
@@ -117,7 +121,10 @@ class Needs:
             if name in table.names or is_date_call(name)
         ]
         lineage, frame = Lineage.of(table, columns + asked)
-        return cls(candidate, list(dict.fromkeys(columns)), lineage, frame, program, table.order_of(outcome))
+        visit_order = table.order_of(candidate.repeated.visit) if candidate.repeated else ()
+        return cls(
+            candidate, list(dict.fromkeys(columns)), lineage, frame, program, table.order_of(outcome), visit_order
+        )
 
     @property
     def rows(self) -> Array:
@@ -135,14 +142,19 @@ class Needs:
             bool(config.times),
             self.outcome_order,
             frozenset(config.study.public),
+            self.visit_order,
         )
         if self.program:
             program = build_user_program(self.candidate, *self.program, self.columns[0], frame, blueprint)
             return Prepared(self.candidate, program, blueprint, list(frame), kept, Asked([], [], {}))
+        absent = None
+        if repeated := self.candidate.repeated:
+            with located("repeated"):
+                refuse_second_rows(self.frame, repeated.subject, repeated.visit)
+            absent = self.frame[~kept].dropna(subset=[repeated.subject, repeated.visit]).reset_index(drop=True)
         model = build_with_defaults(self.candidate, frame, blueprint)
-        return Prepared(
-            self.candidate, model, blueprint, list(frame), kept, ask(Scenarios(model, frame, blueprint), config)
-        )
+        asked = ask(Scenarios(model, frame, blueprint), config)
+        return Prepared(self.candidate, model, blueprint, list(frame), kept, asked, absent)
 
 
 def prepare_candidates(config: Config, needs: Mapping[str, Needs], mask: Mask, shared: Array) -> dict[str, Prepared]:

@@ -21,6 +21,7 @@ from eightstep.figures import (
     simulated,
     survival,
     synthesis,
+    visits,
 )
 from eightstep.figures.canvas import MOST_PANELS, Album, Picture, model_colour
 from eightstep.figures.evidence import draw_evidence, draw_plot
@@ -141,6 +142,8 @@ def draw_posterior(job: Job) -> list[Picture]:
         y, binary = (None, False) if model.is_censored else _outcome(job)
         outcome = f"risk by {units.time(model, horizon.times[-1])}" if horizon else units.outcome(model)
         curves.draw_curves(album, found.curves, _shown(job), y, outcome, binary, units, predictive=False)
+    if found.trajectories and model.visits:
+        visits.draw_trajectories(album, found.trajectories, model.visits, units.outcome(model), units)
     if found.synthesis:
         synthesis.draw_forest(album, found.synthesis, units.of_synthesis(model, found.synthesis))
     if found.effects and isinstance(model.response, Levels):

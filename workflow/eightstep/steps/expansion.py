@@ -5,7 +5,7 @@ import pandas as pd
 from eightstep.config import SURVIVAL_FAMILY, Config
 from eightstep.data.syntax import parse
 from eightstep.data.table import Table
-from eightstep.errors import UserError, located
+from eightstep.errors import UserError, listing, located
 from eightstep.model.censoring import COMPETING, Censoring
 from eightstep.model.formula import parse_formula
 
@@ -13,6 +13,13 @@ from eightstep.model.formula import parse_formula
 def expanded(config: Config) -> Config:
     """Expressions in Surv(), Interval() and `competing` become derived columns."""
     changes: dict[str, object] = {"focus": [config.study.arm]} if config.study.arm and config.focus is None else {}
+    subjects = {own.repeated.subject for own in config.models.values() if own.repeated}
+    if len(subjects) > 1 and not config.study.id:
+        raise UserError(
+            f"models: `repeated` has the subjects {listing(sorted(subjects))}. Name the people in study.id."
+        )
+    if subjects and not config.study.id:
+        changes["study"] = config.study.model_copy(update={"id": subjects.pop()})
     written = _shared_censoring(config)
     if written:
         derived = written.derived | _competing(config)
@@ -63,7 +70,7 @@ def _competing(config: Config) -> dict[str, str]:
 
 
 def with_people_held_out(config: Config, table: Table, is_survival: bool) -> Config:
-    """A person's rows are left out together. For Surv(), leave-one-out does that; otherwise it takes folds."""
+    """A person's rows are left out together. That takes folds, but for Surv() and `repeated`."""
     if not (person := config.study.id):
         return config
     ids, group = table.column(person), config.compare.group
@@ -76,7 +83,8 @@ def with_people_held_out(config: Config, table: Table, is_survival: bool) -> Con
             f"compare.group: the person in row {spread.idxmax()} is in more than one '{group}', and so cannot be held "
             "out as a whole. Remove compare.group or study.id."
         )
-    if group or is_survival or ids.is_unique:
+    are_repeated = all(own.repeated and own.repeated.subject == person for own in config.models.values())
+    if group or is_survival or are_repeated or ids.is_unique:
         return config
     return config.model_copy(update={"compare": config.compare.model_copy(update={"group": person})})
 

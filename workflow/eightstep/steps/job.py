@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from eightstep.answers.population import with_absent
 from eightstep.answers.questions import Asked
 from eightstep.answers.scenarios import Scenarios
 from eightstep.config import Sampler
@@ -139,6 +140,10 @@ class Job:
     @cached_property
     def scenarios(self) -> Scenarios:
         return Scenarios(self.model, self.variables, self.blueprint)
+
+    def population(self, scenarios: Scenarios) -> Scenarios:
+        """Whom the answers are averaged over."""
+        return with_absent(scenarios, self.read("absent")) if scenarios.model.visits else scenarios
 
     @cached_property
     def rows(self) -> Rows:

@@ -55,6 +55,7 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
         job.asked.horizon,
         check and check.levels,
         posterior.synthesis,
+        posterior.trajectories,
     )
 
 

@@ -39,6 +39,7 @@ from eightstep.steps.expansion import expanded, with_people_held_out
 from eightstep.steps.facts import Columns, Facts, Overview, Provenance, Reading
 from eightstep.steps.job import NEW_ROWS
 from eightstep.steps.new_rows import rows_to_predict
+from eightstep.steps.occasions import occasions_of
 from eightstep.steps.plan import make_plan
 from eightstep.steps.privacy import People, learn_mask, shown_config
 from eightstep.steps.pruning import prune
@@ -113,10 +114,11 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
         mask.frame(rows[primary.model.columns].drop(columns=bounds)),
         lost_to_blanks(whole, rows.index),
     )
+    missed = rows[outcome].isna().to_numpy() & bool(primary.model.visits)
     reading = Reading(
         shown.data.model_copy(update={"path": ""}),
         missing_counts(rows.drop(columns=bounds)),
-        describe_selection(own_frame, primary.kept, len(whole.grid.cells), unjudged, mask.columns),
+        describe_selection(own_frame, primary.kept, len(whole.grid.cells), unjudged, mask.columns, missed),
         {name: int(own.kept.sum()) for name, own in models.items()},
         int(shared.sum()),
         [*findings, check_unused(config, models, list(rows))],
@@ -128,7 +130,7 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
     for finding in (finding for finding in reading.findings if finding.status != "pass"):
         say(with_rows_of_file(f"Warning: {finding.private_message} {finding.advice}", config.data.stack))
     arm = choose_arm(config, primary, rows, mask)
-    facts = {
+    facts: Facts = {
         "overview": Overview(
             columns,
             primary.asked.focus,
@@ -153,15 +155,22 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
         "alternatives": config.prior_alternatives,
         NEW_ROWS: (given, new),
     }
-    write_json(layout.plan, _store(layout, key, facts, models, rows) | {"is_example": is_example})
+    by_model = {
+        name: {"arms": _arms(facts["overview"], rows, own), "occasions": occasions_of(config, own, table)}
+        for name, own in models.items()
+    }
+    write_json(layout.plan, _store(layout, key, facts, by_model, models, rows) | {"is_example": is_example})
 
 
-def _store(layout: Layout, key: str, facts: Facts, models: dict[str, Prepared], rows: pd.DataFrame) -> dict[str, Any]:
+def _store(
+    layout: Layout, key: str, facts: Facts, further: dict[str, Facts], models: dict[str, Prepared], rows: pd.DataFrame
+) -> dict[str, Any]:
     """Keeps the facts for the jobs, and returns the plan."""
     by_model = {
         name: own.facts
         | {COMPARED + fact: value for fact, value in own.compared.facts.items()}
-        | {"colour": place, "arms": _arms(facts["overview"], rows, own)}
+        | further[name]
+        | {"colour": place}
         for place, (name, own) in enumerate(models.items())
     }
     new = facts[NEW_ROWS][1]
@@ -189,6 +198,11 @@ def _arms(overview: Overview, rows: pd.DataFrame, own: Prepared) -> pd.Series | 
 
 def _check_named_columns(config: Config, table: Table, roles: Roles) -> None:
     named: dict[str, Iterable[str]] = {
+        **{
+            f"models.{name}.repeated": [own.repeated.subject, own.repeated.visit]
+            for name, own in config.models.items()
+            if own.repeated
+        },
         "data.levels": config.data.levels,
         "data.units": config.data.units,
         "compare.group": [*filter(None, [config.compare.group])],

@@ -18,7 +18,7 @@ from eightstep.steps.consistency import common_frequency, common_outcome
 class Roles:
     outcome: str
     groupings: list[tuple[str, ...]]
-    """The columns that name the groups of each group term, and of compare.group."""
+    """The columns that name the groups of each group term, of `repeated` and of compare.group."""
     factors: set[str]
     """In C() or factor()."""
     plain: set[str]
@@ -39,6 +39,7 @@ class Roles:
                     zeros += [parse_zeros(candidate.zeros, formulas[name])] if candidate.zeros else []
         parts = [*formulas.values(), *zeros]
         groups = [group.factors for formula in parts for group in formula.groups]
+        groups += [(own.repeated.subject,) for own in candidates.values() if own.repeated]
         groups += [(config.compare.group,)] if config.compare.group else []
         calls = [node for formula in parts for node in formula.right.walk() if node.is_call(*AS_LEVELS)]
         factors = [factor for formula in parts for term in formula.fixed.terms for factor in term]

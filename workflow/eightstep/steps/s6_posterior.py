@@ -10,6 +10,7 @@ from eightstep.answers.groups import group_estimates
 from eightstep.answers.risks import Course, Standardiser, estimate_risks
 from eightstep.answers.scenarios import Scenarios
 from eightstep.answers.synthesis import Synthesis, synthesise
+from eightstep.answers.trajectories import Trajectories, trajectories
 from eightstep.arrays import Array
 from eightstep.checks.data import check_extrapolation, check_subgroups, check_times
 from eightstep.checks.findings import Finding
@@ -43,13 +44,14 @@ class Posterior:
     findings: list[Finding] = field(default_factory=list)
     courses: list[Course] = field(default_factory=list)
     synthesis: Synthesis | None = None
+    trajectories: Trajectories | None = None
 
 
 def summarise_posterior(job: Job) -> Posterior:
     posterior = Posterior(job.fit.summary) if job.fit.failed else _examine(job)
     write_csv(job.file("summary.csv"), posterior.summary)
     write_csv(job.file("effects.csv"), effects_table(posterior.effects))
-    if job.model.is_time or job.model.family.is_joint:
+    if job.model.is_time or job.model.family.is_joint or job.model.visits:
         write_csv(job.file("means.csv"), means_table(posterior.effects))
     if posterior.synthesis:
         write_csv(job.file("synthesis.csv"), posterior.synthesis.table)
@@ -78,6 +80,8 @@ def _examine(job: Job) -> Posterior:
         findings.append(check_subgroups(held))
     smooth = {prior.parameter for prior in model.priors if prior.kind == "smooth"}
     names = [name for name in fit.parameters if not name.endswith(CENTRED_INTERCEPT) and name not in smooth]
+    if len(names) > MOST_HISTOGRAMS and model.visits:
+        names = [name for name in names if name not in model.visits.correlation_names]
     if len(names) > MOST_HISTOGRAMS and model.thresholds:
         names = [name for name in names if name not in model.thresholds.names] or names
     plotted = names if len(names) <= MOST_HISTOGRAMS else names[: MOST_HISTOGRAMS - 3] + names[-3:]
@@ -91,7 +95,14 @@ def _examine(job: Job) -> Posterior:
         findings,
         courses,
         synthesise(scenarios, job.rows, fit.draws, fit.settings.chains),
+        trajectories(_averager(job, scenarios, job.rows), job.asked.focus, fit.draws) if model.visits else None,
     )
+
+
+def _averager(job: Job, scenarios: Scenarios, rows: Rows) -> Averager:
+    everyone = job.population(scenarios)
+    rows = rows if everyone is scenarios else scenarios.model.rows(everyone.frame)
+    return Averager(everyone, rows, len(job.asked.questions), job.threads)
 
 
 def _answers(
@@ -101,8 +112,7 @@ def _answers(
     if horizon:
         standardiser = Standardiser(scenarios, rows, horizon, len(questions), job.threads)
         return estimate_risks(standardiser, questions, fit.draws, chains, prior)
-    averager = Averager(scenarios, rows, len(questions), job.threads)
-    return *estimate_effects(averager, questions, fit.draws, chains, prior), []
+    return *estimate_effects(_averager(job, scenarios, rows), questions, fit.draws, chains, prior), []
 
 
 def _rebuilt(job: Job, candidate: Candidate) -> Model:

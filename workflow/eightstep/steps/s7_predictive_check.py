@@ -21,6 +21,7 @@ from eightstep.checks.replicates import Replicates, check_replicates, replicate
 from eightstep.checks.residuals import PERSON_TIME, Residuals, check_distribution, is_person_time
 from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.checks.unequal_odds import check_unequal_odds
+from eightstep.checks.visits import check_visit_correlation
 from eightstep.model.rows import evenly
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv
@@ -91,6 +92,7 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         )
         findings += check_distribution(model, residuals, uniformity, dispersion, rows.y)
     findings += check_heterogeneity(model, rows) + check_zeros_by_group(model, rows, job.fit.draws)
+    findings += _check_visits(job)
     some = without_lone_groups(rows)[evenly(len(rows), 200)]  # As for the left-out rows, whose coverage is quoted.
     new = model.predictive(some, job.fit.draws.thinned(2000)).simulate(rng)
     half_width = float(np.median(np.ptp(np.quantile(new, INTERVAL, axis=1), axis=0)) / 2)
@@ -118,7 +120,12 @@ def _check_levels(job: Job, scores: Scores, residuals: Residuals, eta: Array) ->
     findings += check_unequal_odds(model, rows, draws, rng) + check_distribution(
         model, residuals, uniformity, [], rows.y
     )
-    return PredictiveCheck(residuals.z, eta, findings, uniformity=uniformity, levels=levels)
+    return PredictiveCheck(residuals.z, eta, findings + _check_visits(job), uniformity=uniformity, levels=levels)
+
+
+def _check_visits(job: Job) -> list[Finding]:
+    rng = generator(job.fit.settings.seed, "visits")
+    return check_visit_correlation(job.model, job.rows, job.fit.draws, job.read("occasions"), rng)
 
 
 def _check_censored(job: Job, residuals: Residuals, eta: Array) -> PredictiveCheck:

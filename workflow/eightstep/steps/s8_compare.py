@@ -88,6 +88,8 @@ def compare_models(job: Job) -> CheckedComparison:
             {} if by_group else {name: scores[name].lppd - result.elpd for name, result in held_out.items()},
         ),
     }
+    if len({len(own.elpd) for own in scores.values()}) > 1:  # Some leave out patients, and others rows.
+        del criteria["loo"], criteria["waic"]
     kinds = {name: models[name].model.family.kind for name in (job.read("primary"), *models)}
     tables = {
         (criterion, kind): compare(criterion, alike, penalties, kind)

@@ -46,7 +46,11 @@ def _idle_priors(priors: Priors, models: list[Model]) -> list[str]:
 
 
 def _applicable(models: list[Model]) -> set[str]:
-    keys = {own.parameter if own.kind == "constant" else own.kind for model in models for own in model.priors}
+    keys = {
+        own.parameter.partition("[")[0] if own.kind == "constant" else own.kind
+        for model in models
+        for own in model.priors
+    }
     for written in (term.written for model in models for term in model.coefficients[:1]):
         keys |= {key for key, has in {"intercept": written.intercept, "coefficients": written.terms}.items() if has}
     return keys - {"coefficient"}

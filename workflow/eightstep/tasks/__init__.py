@@ -5,7 +5,7 @@ from eightstep.tasks.task import MODEL, Task, compared, of_model, pictures
 
 FITTED = "model", "frame", "sampler"
 """The facts that a fit is made from."""
-ASKED = "blueprint", "variables", "asked"
+ASKED = "blueprint", "variables", "asked", "absent"
 """Those that its answers add."""
 VARIED = "candidate", "alternatives"
 DRAWN = "model", "colour", "units"
@@ -87,7 +87,7 @@ _ANALYSIS = [
         may_write=pictures(
             f"6_posterior/{MODEL}", "parameters", "regression", "groups",
             "effects_difference", "effects_ratio", "effects_odds_ratio", "effects_hazard_ratio", "effects_time_ratio",
-            "effects_superiority", "survival", "hazard_ratios", "levels", "forest",
+            "effects_superiority", "survival", "hazard_ratios", "levels", "forest", "visits",
         ),
     ),
 
@@ -98,7 +98,8 @@ _ANALYSIS = [
     ),
     Task(
         "check_predictions", "s7_predictive_check", "Replicates and residuals against the data.",
-        reads=("model", "frame", "horizon", "arms"), needs=("fit_model", "score_rows"), has_findings=True,
+        reads=("model", "frame", "horizon", "arms", "occasions"), needs=("fit_model", "score_rows"),
+        has_findings=True,
         work=resources.REPLICATING, group="fit", milestone="Checked the predictions of {}.",
     ),
     Task(

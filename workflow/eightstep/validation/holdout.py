@@ -51,7 +51,7 @@ def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, thr
     fewer = draws.thinned(max(250, 1_000_000 // len(positions)))
 
     def expectations(part: slice) -> Array:
-        predictive = model.predictive(rows[positions[part]], fewer)
+        predictive = model.predictive(rows[positions[part]], fewer).given_earlier()
         mean = model.predictive(known[positions[part]], fewer).mean()
         return np.array([*(values.mean(axis=1) for values in predictive.cdf_bounds()), stable_centre(mean)[0]])
 
@@ -63,10 +63,12 @@ def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, thr
                 for own in model.causes
             ]
             return np.sum(by_cause, axis=0)
-        parts = in_blocks(
-            lambda part: model.predictive(rows[unit[part]], draws).log_density().sum(axis=0), len(unit), len(draws)
-        )
-        return np.sum(parts, axis=0)
+        people = members_of(np.unique(rows.persons[unit], return_inverse=True)[1])
+
+        def of_people(part: slice) -> Array:
+            return model.predictive(rows[unit[np.concatenate(people[part])]], draws).log_density().sum(axis=0)
+
+        return np.sum(in_blocks(of_people, len(people), len(draws) * len(unit) // len(people)), axis=0)
 
     def score_units(part: slice) -> Array:
         block = np.concatenate(units[part])

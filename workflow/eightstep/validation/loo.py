@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from eightstep.arrays import INTERVAL, Array
 from eightstep.config import Sampler
@@ -11,7 +12,7 @@ from eightstep.engine.fitting import Fit
 from eightstep.model.family import MU
 from eightstep.model.model import Model
 from eightstep.model.predictive import Predictive
-from eightstep.model.rows import Draws, Rows, members_of
+from eightstep.model.rows import Draws, Rows, evenly, members_of
 from eightstep.runtime.blocks import in_blocks
 from eightstep.runtime.progress import each
 from eightstep.validation.holdout import HeldOut, hold_out
@@ -42,6 +43,8 @@ class Scores:
     refitted: int = 0
     first_rows: Array | None = None
     """Of each person, where some have several."""
+    own_pit: Array | None = None
+    """Both bounds, from only what is known of the row itself, where the PIT draws on more."""
 
     @property
     def high_k(self) -> Array:
@@ -50,7 +53,8 @@ class Scores:
     @property
     def coverage(self) -> float:
         """Of the 95% intervals, ends included. Those of counts are whole numbers, and so hold more than they claim."""
-        return float(np.mean((self.pit_high >= INTERVAL[0]) & (self.pit_low <= INTERVAL[1])))
+        low, high = (self.pit_low, self.pit_high) if self.own_pit is None else self.own_pit
+        return float(np.mean((high >= INTERVAL[0]) & (low <= INTERVAL[1])))
 
     @property
     def unreliable(self) -> int:
@@ -59,6 +63,8 @@ class Scores:
 
 def leave_one_out(model: Model, rows: Rows, fit: Fit, threads: int = 1) -> Scores:
     draws, apart = fit.draws, without_lone_groups(rows)
+    if model.visits:
+        return _of_patients(model, rows, draws, threads)
 
     def as_fitted(chosen: Array, draws: Draws) -> Predictive:
         return model.predictive(rows[chosen], draws)
@@ -95,6 +101,24 @@ def _by_person(model: Model, rows: Rows, draws: Draws, threads: int) -> dict[str
 
     width = len(draws) * len(rows) // len(people)
     return dict(zip(names, np.hstack(in_blocks(score, len(people), width, threads)), strict=True))
+
+
+def _of_patients(model: Model, rows: Rows, draws: Draws, threads: int) -> Scores:
+    """A visit's PIT is given the patient's earlier ones, which keeps it uniform under dropout. Its mean is not."""
+    people, fewer = members_of(rows.persons), evenly(len(draws), max(200, 1_000_000 // len(rows)))
+    by_row = np.empty((3, len(rows)))
+
+    def score(part: slice) -> Array:
+        block, densities = np.concatenate(people[part]), person_log_densities(model, rows, draws, people[part])
+        terms, predictive = smooth(densities.copy()), model.predictive(rows[block], draws.take(fewer))
+        weights = softmax(np.minimum(-densities[:, fewer], terms.log_weight_cap[:, None]), axis=1)
+        expected = [predictive.given_earlier().cdf_bounds()[1], predictive.cdf_bounds()[1], predictive.mean()]
+        by_row[:, block] = np.sum(np.repeat(weights, list(map(len, people[part])), axis=0) * expected, axis=2)
+        return np.array([terms.elpd, terms.lppd, terms.p_waic, terms.pareto_k])
+
+    elpd, lppd, p_waic, k = np.hstack(in_blocks(score, len(people), len(draws) * len(rows) // len(people), threads))
+    (pit, own), mean = by_row[:2].clip(0, 1), by_row[2]
+    return Scores(elpd, lppd, p_waic, k, pit, pit, mean, k_limit(len(draws)), 0, rows.firsts(), np.array([own, own]))
 
 
 def _scores(predict: Predict, chosen: Array, draws: Draws, fewer: Draws, threads: int, width: int) -> dict[str, Array]:

@@ -7,6 +7,8 @@ So for each posterior draw they are importance-sampled around their conditional 
 import numpy as np
 
 from eightstep.arrays import Array
+from eightstep.model.correlated import innovations_at
+from eightstep.model.family import MU
 from eightstep.model.model import Model
 from eightstep.model.predictive import Predictive
 from eightstep.model.rows import Draws, Rows
@@ -20,7 +22,11 @@ def integrated_log_density(model: Model, rows: Rows, known: Rows, draws: Draws, 
     effects = sum(len(unseen[group.name]) * group.size for group in model.groups)
     draws = draws.thinned(int(np.clip(4e6 / (len(rows) * effects), 100, 1000)))
     loadings = _loadings(model, rows, unseen, draws)
-    base, family = model.predictive(known, draws), model.family
+    base = model.predictive(known, draws)
+    if model.visits:  # An effect moves a visit's prediction only by what the earlier visits do not already show.
+        filtered = [np.multiply(*innovations_at(own.T, base.at)).T for own in np.moveaxis(loadings[MU], -1, 0)]
+        base, loadings = base.given_earlier(), {MU: np.stack(filtered, axis=-1)}
+    family = base.family
 
     def given(z: Array) -> Predictive:
         moved = base
