@@ -18,6 +18,7 @@ LAYERS = [
     "figures",
     "units",
     "checks",
+    "imputation",
     "validation answers",
     "engine",
     "model",

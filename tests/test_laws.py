@@ -268,6 +268,7 @@ def test_7_an_unknown_key_is_refused_in_every_section(analyse, rng, section):
         "Data": {"data": {"typo": 1}},
         "Stack": {"data": {"stack": {"typo": 1}}},
         "Repeated": {"models": {"a": {"formula": "y ~ x", "repeated": {"typo": 1}}}},
+        "Impute": {"impute": {"typo": 1}},
         "Study": {"study": {"typo": 1}},
         "Priors": {"priors": {"typo": 1}},
         "Sampler": {"sampler": {"typo": 1}},

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from eightstep.answers.effects import Averager
 from eightstep.config_file import merged
 from eightstep.data.visits import visits_in_order
 from eightstep.engine.fitting import fit_model
 from eightstep.errors import UserError
+from eightstep.steps.answering import Answering
 from eightstep.validation.holdout import hold_out
 from eightstep.validation.unseen_groups import integrated_log_density
 from harness import DATA, QUICK, advised, assert_agrees, calibration, reference
@@ -102,9 +102,9 @@ def test_answers_are_over_all_patients(analyse, rng, keeps_blank_rows):
     given = table if keeps_blank_rows else table.dropna()
     data = {"derive": {"time": "log(week)"}}
     job = analyse(given, mmrm("y ~ arm * baseline + arm * time"), data=data, focus="arm").job
-    draws, everyone = job.model.draw_prior(3, rng), job.population(job.scenarios)
+    draws = job.model.draw_prior(3, rng)
     question = next(own for own in job.asked.questions if own.within == {"week": 12})
-    found = Averager(everyone, job.model.rows(everyone.frame), 1).answer(question, [draws], False)[0]
+    found = Answering.of(job).averager.answer(question, [draws], False)[0]
 
     beta, baseline = job.model.reported(draws), table["baseline"].mean()
     assert abs(table.dropna().query("week == 12")["baseline"].mean() - baseline) > 0.3

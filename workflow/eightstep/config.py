@@ -172,6 +172,15 @@ class Compare(Section):
     group: str | None = optional("Hold out all rows that share a value of this column.")
 
 
+class Impute(Section):
+    imputations: int = Field(default=50, ge=2, le=1000, description="Completed tables.")
+    using: Texts = Field(default=[], description="Further columns that tell of the missing values.")
+
+
+def _switched(value: object) -> object:
+    return {"true": {}, "false": None}.get(value.lower(), value) if isinstance(value, str) else value
+
+
 class Calibration(Section):
     simulations: int = Field(default=200, ge=20, le=10_000, description="Simulated tables per model.")
 
@@ -196,6 +205,9 @@ class Config(Section):
     primary: str | None = optional("The model that gives the answers; by default the first.")
     contrasts: dict[str, Contrast] = Field(default={}, description="Named questions about a change in one predictor.")
     times: Times = Field(default=[], description="For a time to an event, the times by which risks are given.")
+    impute: Annotated[Impute | None, BeforeValidator(_switched, json_schema_input_type=Impute | bool | None)] = (
+        optional("Fills the gaps in predictors by multiple imputation: true, or its settings.")
+    )
     sampler: Sampler = Field(default_factory=Sampler, description="Settings of NUTS.")
     predict: str | None = optional("A table of rows to predict, relative to the config file.")
     compare: Compare = Field(default_factory=Compare, description="How models are cross-validated.")

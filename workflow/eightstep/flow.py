@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ from eightstep.runtime.terminal import TOLD, Failures, plain_errors
 from eightstep.runtime.workers import run_in_worker, start_server
 from eightstep.steps.pruning import prune
 from eightstep.tasks import TASKS
-from eightstep.tasks.outline import Outline, calibration_batches
+from eightstep.tasks.outline import Outline, calibration_batches, imputation_batches
 from eightstep.tasks.resources import Size
 from eightstep.tasks.task import Task
 
@@ -185,7 +186,9 @@ class Flow:
     def outline(self) -> Outline:
         if self.is_preview:
             models, batches = list(self.config.models), calibration_batches(self.config.calibration.simulations)
-            return Outline(dict.fromkeys(models, "Stan"), batches, models if self.config.predict else [], [], [])
+            outline = Outline(dict.fromkeys(models, "Stan"), batches, models if self.config.predict else [], [], [])
+            count = imputation_batches(self.config.impute.imputations) if self.config.impute else 0
+            return replace(outline, imputed=models * bool(count), imputation_batches=count)
         with plain_errors():
             if not self.plan:
                 raise UserError(

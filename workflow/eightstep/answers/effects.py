@@ -15,13 +15,14 @@ from eightstep.answers.question import Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
 from eightstep.data.categories import is_category
-from eightstep.engine.convergence import monte_carlo_error
+from eightstep.engine.convergence import missing_information, monte_carlo_error
+from eightstep.engine.fitting import Fit
+from eightstep.engine.nuts import Settings
 from eightstep.model.formula import LogScale
 from eightstep.model.links import LOG
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows, distinct_cases, evenly, stable_centre, weighted_subset
 from eightstep.runtime.blocks import in_blocks
-from eightstep.runtime.progress import each
 from eightstep.wording import error_within
 
 COLUMNS = [
@@ -81,6 +82,8 @@ class Effect:
     means: tuple[Mean, ...] = ()
     """The two that a difference is between, for a time to an event, levels, zeros or visits."""
     level: str = ""
+    missing_information: float = 0.0
+    """The share of its variance that lies between imputations."""
 
     @property
     def is_difference(self) -> bool:
@@ -205,6 +208,9 @@ class Averager:
             index, weights = index[np.unique(patterns, return_index=True)[1]], np.bincount(patterns, weights)
         return index, weights / weights.sum()
 
+    def depends_on_rows(self, question: Question) -> bool:
+        return bool(self.model.visits or question.context.varies_with) or not self._is_even_in_predictor(question)
+
     def _is_even_in_predictor(self, question: Question) -> bool:
         """Whether a row's answer is free of its own value of the predictor, and of the terms that do not change."""
         shape = self.scenarios.shape(question.predictor)
@@ -238,15 +244,15 @@ def _central(model: Model, draws: Draws) -> Draws:
 
 
 def estimate_effects(
-    averager: Averager, questions: list[Question], posterior: Draws, chains: int, prior: Draws | None = None
+    averager: Averager, questions: list[Question], answers: list[Answer], fit: Fit, prior: Draws | None = None
 ) -> tuple[list[Effect], dict[str, Array]]:
     """The effects, and the draws of each question's leading scale: for a ratio its log, whose tails are not so long."""
-    effects, leads, observed_groups = [], {}, averager.needs_observed_groups(posterior)
-    for question in each(questions, "effect"):
-        found, *from_prior = averager.answer(question, [posterior, prior] if prior else [posterior], observed_groups)
+    effects, leads, observed_groups = [], {}, averager.needs_observed_groups(fit.draws)
+    for question, found in zip(questions, answers, strict=True):
+        from_prior = averager.answer(question, [prior], observed_groups)[0].values if prior else {}
         own = [
             replace(
-                summarised(question, scale, values, chains, from_prior[0].values[scale, level] if from_prior else None),
+                summarised(question, scale, values, fit.settings, from_prior.get((scale, level))),
                 over_observed_groups=observed_groups,
                 level=level,
                 means=tuple(map(Mean.of, found.means.get(level, ()))) if scale == "difference" else (),
@@ -263,17 +269,19 @@ def estimate_effects(
     return effects, leads
 
 
-def summarised(question: Question, scale: str, values: Array, chains: int, from_prior: Array | None) -> Effect:
+def summarised(question: Question, scale: str, values: Array, settings: Settings, from_prior: Array | None) -> Effect:
     has_margin = scale == "difference" and (question.above, question.below) != (None, None)
     inside = (values > (-np.inf if question.above is None else question.above)) & (
         values < (np.inf if question.below is None else question.below)
     )
     low, high = np.quantile(values, INTERVAL)
+    by_chain, imputations = values.reshape(settings.chains, -1), settings.imputations
+    linear = by_chain if scale in NO_EFFECT else np.log(by_chain.clip(1e-300))
     return Effect(
         question,
         scale,
         float(values.mean()),
-        float(monte_carlo_error(values.reshape(chains, -1))),
+        float(monte_carlo_error(by_chain, imputations)),
         float(values.std(ddof=1)),
         low,
         high,
@@ -283,6 +291,7 @@ def summarised(question: Question, scale: str, values: Array, chains: int, from_
         bool(stable_centre(values)[1]),
         False,
         None if from_prior is None else tuple(np.nanquantile(from_prior, INTERVAL)),
+        missing_information=missing_information(linear, imputations) if imputations > 1 else 0.0,
     )
 
 
@@ -332,3 +341,14 @@ def effects_table(effects: list[Effect]) -> pd.DataFrame:
         for e in effects
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def missing_table(effects: list[Effect], of_complete_cases: list[Effect], is_imputed: bool) -> pd.DataFrame:
+    keys, numbers = (
+        ["name", "predictor", "change", "at", "scale", "time", "level"],
+        ["mean", "sd", "q2.5", "q50", "q97.5"],
+    )
+    table = effects_table(effects)[keys + numbers]
+    table["missing_information"] = [own.missing_information if is_imputed else np.nan for own in effects]
+    places = [next(place for place, own in enumerate(effects) if own.key == other.key) for other in of_complete_cases]
+    return table.join(effects_table(of_complete_cases)[numbers].set_axis(places).add_prefix("complete_"))

@@ -14,11 +14,11 @@ from eightstep.answers.incidence import frailty_nodes, incidence
 from eightstep.answers.question import Question
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import INTERVAL, Array
+from eightstep.engine.fitting import Fit
 from eightstep.model.family import MU
 from eightstep.model.links import bounded_exp
 from eightstep.model.rows import Draws, Rows, distinct_cases, evenly, weighted_subset
 from eightstep.runtime.blocks import in_blocks
-from eightstep.runtime.progress import each
 
 CELL_BUDGET = 40_000_000
 """Rows × draws × segments × scenarios that are evaluated before averages use a calibrated subset of the people."""
@@ -136,20 +136,23 @@ class Standardiser:
 
 
 def estimate_risks(
-    standardiser: Standardiser, questions: list[Question], posterior: Draws, chains: int, prior: Draws | None = None
+    standardiser: Standardiser,
+    questions: list[Question],
+    answers: list[Standardised],
+    fit: Fit,
+    prior: Draws | None = None,
 ) -> tuple[list[Effect], dict[str, Array], list[Course]]:
     """The effects, the draws of each question's leading scale, and its course over time."""
     horizon, ratio = standardiser.horizon, standardiser.model.family.time_scale
     effects, leading, courses = list[Effect](), dict[str, Array](), []
-    for question in each(questions, "effect"):
-        found = standardiser.answer(question, posterior)
+    for question, found in zip(questions, answers, strict=True):
         from_prior = standardiser.answer(question, prior, calibrated=False).by_scale(ratio, horizon) if prior else {}
         for (scale, time), values in found.by_scale(ratio, horizon).items():
-            effect = summarised(question, scale, values, chains, from_prior.get((scale, time)))
+            effect = summarised(question, scale, values, fit.settings, from_prior.get((scale, time)))
             leading.setdefault(question.label, np.log(values) if effect.no_effect else values)
             if scale == "difference":
                 place = horizon.places[horizon.times.index(time or 0)] - 1
                 effect = replace(effect, means=tuple(map(Mean.of, found.risks[:, place])))
             effects.append(replace(effect, time=time))
-        courses.append(standardiser.course(question, found, posterior))
+        courses.append(standardiser.course(question, found, fit.draws))
     return effects, leading, courses

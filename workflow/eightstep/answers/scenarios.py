@@ -136,6 +136,4 @@ class Scenarios:
     def possible(self, frame: pd.DataFrame, names: Iterable[str]) -> Array:
         """Which rows of a scenario that sets these variables the model can predict."""
         model, moved = self.model, {self.moved(name) for name in names}
-        changed = {name for name in model.inputs if moved & self.lineage.ancestors(name)}
-        found = frame[list(changed)].notna().all(axis=1).to_numpy()
-        return np.logical_and.reduce([found, *(term.can_compute(frame, changed) for term in model.terms)])
+        return model.can_compute(frame, {name for own in moved for name in self.lineage.following(own, model.inputs)})

@@ -14,6 +14,7 @@ from eightstep.data.categories import as_labels, to_category
 from eightstep.data.identifiers import is_named_like_cluster
 from eightstep.data.names import STUDY, has_word
 from eightstep.engine.convergence import monte_carlo_error
+from eightstep.engine.nuts import Settings
 from eightstep.model.links import IDENTITY, LOG, LOGIT, Link
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
@@ -124,9 +125,9 @@ def _observed(model: Model, rows: Rows, offset: Array, at_end: Array) -> tuple[A
     return np.log(events) - offset, events**-0.5
 
 
-def _summary(values: Array, chains: int) -> dict[str, float]:
+def _summary(values: Array, settings: Settings) -> dict[str, float]:
     low, median, high = np.quantile(values, [INTERVAL[0], 0.5, INTERVAL[1]])
-    error = float(monte_carlo_error(values.reshape(chains, -1)))
+    error = float(monte_carlo_error(values.reshape(settings.chains, -1), settings.imputations))
     found = values.mean(), error, values.std(ddof=1), low, median, high, np.mean(values > 0)
     return dict(zip(COLUMNS[5:], map(float, found), strict=True))
 
@@ -153,22 +154,22 @@ def _variances(model: Model, entries: _Entries, draws: Draws) -> Array:
     return total
 
 
-def _pooled(model: Model, entries: _Entries, draws: Draws, errors: Array, chains: int) -> pd.DataFrame:
+def _pooled(model: Model, entries: _Entries, draws: Draws, errors: Array, settings: Settings) -> pd.DataFrame:
     average = _true_values(model, entries, draws, are_new=True).mean(axis=0)
     variance, weights = _variances(model, entries, draws).mean(axis=0), errors**-2.0
-    found = {AVERAGE: _summary(average, chains)}
+    found = {AVERAGE: _summary(average, settings)}
     if variance.any():
         pairs = weights.sum() ** 2 - weights @ weights
         # Higgins and Thompson's typical sampling variance.
         typical = (len(weights) - 1) * weights.sum() / pairs if len(weights) > 1 else errors[0] ** 2
         spread = {HETEROGENEITY: np.sqrt(variance), I_SQUARED: variance / (variance + typical)}
-        found |= {name: _summary(own, chains) | {"p_increase": np.nan} for name, own in spread.items()}
+        found |= {name: _summary(own, settings) | {"p_increase": np.nan} for name, own in spread.items()}
         others = average[:, None] + np.outer(np.sqrt(variance), ndtri((np.arange(200) + 0.5) / 200))
-        found[NEW_STUDY] = _summary(others, chains) | {"mcse_mean": found[AVERAGE]["mcse_mean"]}
+        found[NEW_STUDY] = _summary(others, settings) | {"mcse_mean": found[AVERAGE]["mcse_mean"]}
     return pd.DataFrame(found).T
 
 
-def synthesise(scenarios: Scenarios, rows: Rows, draws: Draws, chains: int) -> Synthesis | None:
+def synthesise(scenarios: Scenarios, rows: Rows, draws: Draws, settings: Settings) -> Synthesis | None:
     """None for any other analysis."""
     model, blueprint, study = scenarios.model, scenarios.blueprint, _study_column(scenarios)
     if not model.terms or not (entries := _entries(scenarios, rows, study)):
@@ -183,12 +184,12 @@ def synthesise(scenarios: Scenarios, rows: Rows, draws: Draws, chains: int) -> S
         alike = _entries(scenarios, at_level, study)
         assert alike
         at[own] = label = f"{by} = {level}"
-        subgroups[label] = _pooled(model, alike, draws, entries.errors[own], chains)
-    true = pd.DataFrame([_summary(own, chains) for own in _true_values(model, entries, draws, are_new=False)])
+        subgroups[label] = _pooled(model, alike, draws, entries.errors[own], settings)
+    true = pd.DataFrame([_summary(own, settings) for own in _true_values(model, entries, draws, are_new=False)])
     sizes = {name: frame[name].nunique() for name in model.group_columns if model.response.se}
     labels = as_labels(frame[study]).to_numpy() if study in blueprint.public else ""
     return Synthesis(
-        _pooled(model, entries, draws, entries.errors, chains),
+        _pooled(model, entries, draws, entries.errors, settings),
         subgroups,
         by,
         true.assign(at=at, study=labels, estimate=entries.estimates, se=entries.errors),

@@ -13,6 +13,7 @@ from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.engine.fitting import Fit
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows, evenly
+from eightstep.validation.blind import Blind, row_log_densities
 
 MOST_PAIRED = 700
 """Events, and non-events."""
@@ -41,16 +42,16 @@ class Classification:
         return cls(auc, float(np.mean((y - probability) ** 2)), float(y.var()), summary)
 
 
-def paired_auc(model: Model, rows: Rows, fit: Fit, fitted: Array) -> float:
+def paired_auc(model: Model, rows: Rows, fit: Fit, fitted: Array, blind: Blind | None = None) -> float:
     """The share of pairs of an event and a non-event that a fit without both ranks rightly.
 
     Pooled leave-one-out probabilities would come from different fits, each tilted against its own row. In a big
     table, some pairs show how far the AUC of the `fitted` values overstates it.
     """
     chosen = [index[evenly(len(index), MOST_PAIRED)] for index in (np.flatnonzero(rows.y == y) for y in (1, 0))]
-    draws, weights, risks = fit.draws.thinned(2000), [], []
+    draws, weights, risks = fit.draws.thinned(500 if blind else 2000), [], []
     for index in chosen:
-        likelihood = np.exp(model.predictive(rows[index], draws).log_density()).clip(1e-12)
+        likelihood = np.exp(row_log_densities(model, rows[index], draws, blind)).clip(1e-12)
         inverse = 1 / likelihood
         weights.append(np.minimum(inverse, inverse.mean(axis=1, keepdims=True) * len(draws) ** 0.5))
         risks.append(np.where(rows.y[index, None] == 1, likelihood, 1 - likelihood))

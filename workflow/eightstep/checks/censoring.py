@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from eightstep.arrays import Array
-from eightstep.checks.data import MOST_DROPPED_SHARE
 from eightstep.checks.evidence import Numbers
 from eightstep.checks.findings import Finding, verdict
+from eightstep.checks.gaps import MOST_DROPPED_SHARE
 from eightstep.checks.levels import categories_of, codes_of, levels_of
 from eightstep.checks.significance import FALSE_ALARM_RATE
 from eightstep.data.expressions import Scope, condition

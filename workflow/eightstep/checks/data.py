@@ -11,43 +11,17 @@ from eightstep.answers.question import Question
 from eightstep.arrays import Array
 from eightstep.checks.evidence import Numbers, Shown
 from eightstep.checks.findings import Finding, verdict
-from eightstep.data.rows import Selection
+from eightstep.checks.gaps import MOST_DROPPED_SHARE
 from eightstep.model.levels import Levels
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
 from eightstep.model.terms.fixed import Fixed
 from eightstep.wording import joined, significant
 
-MOST_DROPPED_SHARE = 0.05
 _FOR_SEPARATION = (
     "Report the counts behind it. With few such rows, merge the level or leave the term out; "
     "otherwise give it a prior that you can defend in `priors.terms`."
 )
-
-
-def check_dropped_rows(selection: Selection, primary: str) -> Finding:
-    """A visit that was missed is no dropped row."""
-    eligible = selection.eligible - selection.missed_visits
-    share = selection.incomplete / eligible
-    subject = "observed visit" if selection.missed_visits else "row"
-    causes = joined(f"{name} ({count:,})" for name, count in selection.missing.items())
-    loss = f"{selection.incomplete:,} of {eligible:,} rows ({share:.1%}) were dropped for missing values in {causes}."
-    return verdict(
-        1,
-        "missing_rows",
-        share > MOST_DROPPED_SHARE,
-        loss if selection.incomplete else f"No {subject} lacks a value that the primary model needs.",
-        loss,
-        "If the dropped rows differ from the kept ones (see step 1), the answers may be biased. "
-        "Add a candidate without the column that costs most, and compare its own answers in step 6.",
-        Numbers.of(
-            "gaps",
-            "The rows that lack each value. A row may lack several.",
-            ["column", "rows", "share"],
-            [(name, count, f"{count / eligible:.1%}") for name, count in selection.missing.items()],
-        ),
-        about=f"the rows of {primary}",
-    )
 
 
 def check_shared_rows(own_rows: Mapping[str, int], shared: int) -> list[Finding]:

@@ -77,7 +77,7 @@ def check_omitted_groups(
     codes = {
         factors: pd.factorize(group_labels(frame, factors))[0] if factors[1:] else codes_of(frame[factors[0]])
         for factors in terms
-        if not any(known.issuperset(factors) for known in own)
+        if not any(known.issuperset(factors) for known in own) and set(factors) <= set(frame)
     }
     # With one row in each level, there is nothing to set the levels' differences against.
     codes = {factors: members for factors, members in codes.items() if np.bincount(members).max() > 1}

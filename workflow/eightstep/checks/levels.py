@@ -24,4 +24,4 @@ def categories_of(model: Model, frame: pd.DataFrame) -> dict[str, str]:
     """The predictors that are levels, each as a formula would write it. Numbers are, inside C()."""
     factors = [factor for term in model.coefficients for factor in term.design.levels if factor.is_call(*AS_LEVELS)]
     declared = {part.value: f"C({part})" for factor in factors for part in factor.parts if part.kind == "name"}
-    return declared | {name: quoted(name) for name in model.predictors if is_category(frame[name])}
+    return declared | {name: quoted(name) for name in model.predictors if name in frame and is_category(frame[name])}

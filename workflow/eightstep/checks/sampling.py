@@ -1,5 +1,7 @@
 """The sampler's diagnostics as verdicts."""
 
+import math
+
 import pandas as pd
 from arviz_stats.base import array_stats
 
@@ -10,6 +12,8 @@ from eightstep.engine.fitting import Attempt, Fit
 from eightstep.wording import counted
 
 MOST_RELATIVE_MCSE = 0.05
+MOST_RELATIVE_POOLED_MCSE = 0.125
+"""An imputation for each percent of missing information gives 0.1 (White and others 2011), itself known roughly."""
 LOWEST_BFMI = 0.3
 _LONGER = (
     "Raise `sampler.draws`. If that does not help, the data cannot tell some parameters apart: "
@@ -46,6 +50,11 @@ def check_sampling(fit: Fit) -> list[Finding]:
     ]
     relative = (fit.summary["mcse_mean"] / fit.summary["sd"]).fillna(0).max() if len(fit.summary) else 0
     mcse = f"Monte Carlo error is at most {relative:.1%} of a posterior sd."
+    is_rough, more = relative > MOST_RELATIVE_MCSE, "Raise `sampler.draws`."
+    if (count := settings.imputations) > 1:
+        mcse = mcse.replace("error", f"error, with that of having only {count:,} imputations,")
+        is_rough = relative > MOST_RELATIVE_POOLED_MCSE
+        more = f"Raise `impute.imputations` to {math.ceil(count * (relative / 0.1) ** 2 / 10) * 10:,}."
     depth = (
         f"{state.at_max_depth:,} of {state.draws:,} transitions reached the largest tree depth, "
         f"{settings.max_treedepth}."
@@ -56,7 +65,7 @@ def check_sampling(fit: Fit) -> list[Finding]:
     )
     return [
         *findings,
-        verdict(5, "mcse", relative > MOST_RELATIVE_MCSE, mcse, mcse, "Raise `sampler.draws`.", by_parameter),
+        verdict(5, "mcse", is_rough, mcse, mcse, more, by_parameter),
         verdict(
             5,
             "tree_depth",

@@ -67,6 +67,9 @@ class Lineage:
                 found.update(parent for parent in self.parents(name) if parent not in without)
         return found
 
+    def following(self, variable: str, among: Iterable[str]) -> set[str]:
+        return {name for name in among if variable in self.ancestors(name)}
+
     def sources(self, *names: str) -> set[str]:
         return self.ancestors(*names) - set(self.steps)
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -26,6 +26,10 @@ class Selection:
     """A column or level, its mean among the kept and the dropped rows, and whether that is a share."""
     missed_visits: int = 0
     """Rows without an outcome, under `repeated`. They are not among the `incomplete`."""
+    imputed_rows: int = 0
+    imputed: dict[str, int] = field(default_factory=dict)
+    imputable: int = 0
+    """The incomplete rows that `impute` would keep."""
 
     @property
     def eligible(self) -> int:
@@ -38,6 +42,12 @@ class Selection:
 
 def missing_counts(frame: pd.DataFrame) -> dict[str, int]:
     return {str(name): int(count) for name, count in frame.isna().sum().items() if count}
+
+
+def gap_patterns(blank: pd.DataFrame) -> pd.Series:
+    """The number of rows that lack each set of the columns that have gaps, the commonest first."""
+    counts = blank.loc[:, blank.any()].value_counts(sort=False)
+    return counts.sort_index().sort_values(ascending=False, kind="stable")
 
 
 def usable_rows(frame: pd.DataFrame, outcome: str, trials: Collection[str]) -> Array:
@@ -69,11 +79,19 @@ def lost_to_blanks(whole: Table, kept: pd.Index) -> pd.DataFrame:
 
 
 def describe_selection(
-    frame: pd.DataFrame, kept: Array, in_file: int, unjudged: pd.DataFrame, identifiers: Collection[str], missed: Array
+    frame: pd.DataFrame,
+    kept: Array,
+    in_file: int,
+    unjudged: pd.DataFrame,
+    identifiers: Collection[str],
+    missed: Array,
+    filled: Collection[str],
 ) -> Selection:
-    """`frame` has one model's columns, in the rows that the filter kept. `missed` marks visits without an outcome."""
+    """`frame` has one model's columns, in the rows that the filter kept. `missed` marks visits without an outcome,
+    and `filled` names the columns that are imputed.
+    """
     in_frame, frame, kept = len(frame), frame[~missed], kept[~missed]
-    dropped, comparison = frame.isna().any(axis=1), []
+    dropped, comparison = frame.isna().any(axis=1) & ~kept, []
     # The mean of a handful of rows would publish their values.
     for name in [name for name in frame if name not in identifiers and frame.loc[dropped, name].count() >= 5]:
         values = frame[name]
@@ -87,7 +105,7 @@ def describe_selection(
         in_file - in_frame - len(unjudged),
         int(dropped.sum()) + len(unjudged),
         int((~dropped & ~kept).sum()),
-        dict(Counter(missing_counts(frame)) + Counter(missing_counts(unjudged))),
+        dict(Counter(missing_counts(frame[dropped].drop(columns=list(filled)))) + Counter(missing_counts(unjudged))),
         comparison,
         int(missed.sum()),
     )

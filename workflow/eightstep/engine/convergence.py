@@ -1,7 +1,7 @@
 """Summaries of draws, and whether the chains can be trusted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,8 @@ R_HAT_LIMITS = (1.01, 1.05)
 ESS_LIMITS = (400, 100)
 DIVERGENT_SHARE_LIMITS = (0, 0.01)
 """Each pair is the limit for a warning, then that for a failure."""
+GROSS_DISAGREEMENT = 0.5
+"""The variance between the chains of one imputation, over that within them."""
 
 
 def _standardised(values: Array) -> tuple[Array, Array]:
@@ -25,29 +27,65 @@ def _standardised(values: Array) -> tuple[Array, Array]:
     return (values - values.mean(axis=(-2, -1), keepdims=True)) / np.where(sd > 0, sd, 1), sd[..., 0, 0]
 
 
-def monte_carlo_error(values: Array) -> Array:
-    """Of the mean of chains × draws."""
-    standard, sd = _standardised(values)
-    return array_stats.mcse(standard) * sd
+def _by_imputation(values: Array, imputations: int) -> Array:
+    """From chains × draws to chains × imputations × draws."""
+    return values.reshape(*values.shape[:-1], imputations, -1)
 
 
-def summarise(parameters: Mapping[str, Array]) -> pd.DataFrame:
+def within_imputations(values: Array, imputations: int) -> Array:
+    """Chains × draws, with each imputation's draws moved to the middle of all. What then differs is the sampler's."""
+    if imputations == 1:
+        return values
+    parts = _by_imputation(values, imputations)
+    middles = np.median(parts, axis=(-3, -1), keepdims=True)
+    return (parts - middles + middles.mean(axis=-2, keepdims=True)).reshape(values.shape)
+
+
+def monte_carlo_error(values: Array, imputations: int = 1) -> Array:
+    """Of the mean of chains × draws. Other imputations would give another mean too."""
+    standard, sd = _standardised(within_imputations(values, imputations))
+    error = array_stats.mcse(standard) * sd
+    if imputations == 1:
+        return error
+    means = _by_imputation(values, imputations).mean(axis=(-3, -1))
+    return np.fmax(error, means.std(axis=-1, ddof=1) / np.sqrt(imputations))
+
+
+def missing_information(values: Array, imputations: int) -> float:
+    """The share of the variance of chains × draws that lies between imputations, less what the chains' noise adds."""
+    means = _by_imputation(values, imputations).mean(axis=-1)
+    between = means.mean(axis=0).var(ddof=1) - means.var(axis=0, ddof=1).mean() / len(means)
+    return float(np.clip(between / values.var(), 0, 1)) if np.ptp(values) else 0.0
+
+
+def _r_hat(standard: Array, imputations: int) -> Array:
+    """Chains that disagree within every imputation would cancel out over all. Each is so short that its own R-hat
+    is noise, unless it is gross."""
+    found = array_stats.rhat(standard)
+    if imputations == 1:
+        return found
+    parts = _by_imputation(standard, imputations)
+    apart = parts.mean(axis=-1).var(axis=-2, ddof=1).mean(axis=-1) / parts.var(axis=-1, ddof=1).mean(axis=(-2, -1))
+    return np.where(apart > GROSS_DISAGREEMENT, np.fmax(found, np.sqrt(1 + apart)), found)
+
+
+def summarise(parameters: Mapping[str, Array], imputations: int = 1) -> pd.DataFrame:
     values = np.array(list(parameters.values()))
-    standard, sd = _standardised(values)
+    standard, sd = _standardised(within_imputations(values, imputations))[0], _standardised(values)[1]
     low, median, high = np.quantile(values, [INTERVAL[0], 0.5, INTERVAL[1]], axis=(1, 2))
     with np.errstate(all="ignore"):
         return pd.DataFrame(
             {
                 "parameter": list(parameters),
                 "mean": values.mean(axis=(1, 2)),
-                "mcse_mean": monte_carlo_error(values),
+                "mcse_mean": monte_carlo_error(values, imputations),
                 "sd": sd,
                 "q2.5": low,
                 "q50": median,
                 "q97.5": high,
                 "ess_bulk": array_stats.ess(standard),
                 "ess_tail": array_stats.ess(standard, method="tail", prob=(0.05, 0.95)),
-                "r_hat": array_stats.rhat(standard),
+                "r_hat": _r_hat(standard, imputations),
             }
         )
 
@@ -87,6 +125,14 @@ class Convergence:
             float(array_stats.bfmi(statistics["energy"]).min()),
             statistics["energy"].size,
         )
+
+    def scaled(self, factor: float) -> Convergence:
+        """What so many times the draws would give, if they are sound."""
+        r_hat, (bulk, tail) = (
+            self.r_hat,
+            (replace(own, value=own.value * factor) for own in (self.ess_bulk, self.ess_tail)),
+        )
+        return replace(self, r_hat=replace(r_hat, value=1 + (r_hat.value - 1) / factor), ess_bulk=bulk, ess_tail=tail)
 
     @property
     def verdicts(self) -> dict[str, Status]:

@@ -1,6 +1,6 @@
 """Fitting a candidate to rows, and trying again when the diagnostics are poor."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from eightstep.arrays import Array
 from eightstep.config import Sampler
 from eightstep.engine.convergence import Convergence, summarise
 from eightstep.engine.nuts import Settings, joint_statistics, run_nuts
-from eightstep.engine.targets import ACCELERATORS, joint_reading, target_of
+from eightstep.engine.targets import ACCELERATORS, Reading, Target, joint_reading, target_of
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
 
@@ -32,6 +32,8 @@ class Fit:
     """The summary of what is diagnosed but not reported."""
     attempts: list[Attempt]
     accelerated_by: list[str]
+    completions: tuple[Mapping[str, Array], ...] = ()
+    """The values of each imputation, if it pools some."""
 
     @property
     def settings(self) -> Settings:
@@ -46,6 +48,57 @@ class Fit:
         return self.convergence.status == "fail"
 
 
+@dataclass(frozen=True)
+class Run:
+    reading: Reading
+    statistics: dict[str, Array]
+    """The sampler's, as chains × draws."""
+
+    def thinned(self, step: int) -> Run:
+        own = self.reading
+        parts = (
+            {name: values[::step] for name, values in part.items()}
+            for part in (own.reported, own.monitored, own.statistics)
+        )
+        statistics = {name: values[:, ::step] for name, values in self.statistics.items()}
+        return Run(Reading(own.draws.take(slice(None, None, step)), *parts), statistics)
+
+
+def targets_of(
+    model: Model, rows: Rows, held_out: Array, seed: int, accelerators: Collection[str] = ACCELERATORS
+) -> list[Target]:
+    """One for each cause."""
+    return [target_of(own.model, own.rows(rows), held_out, seed, accelerators) for own in model.causes]
+
+
+def first_settings(targets: list[Target], sampler: Sampler) -> Settings:
+    start = max((own.start for own in targets), key=lambda own: own.warmup)
+    warmup, adapt_delta = sampler.warmup or start.warmup, sampler.adapt_delta or start.adapt_delta
+    return Settings(sampler.chains, warmup, sampler.draws, adapt_delta, sampler.max_treedepth, sampler.seed)
+
+
+def sample(model: Model, targets: list[Target], settings: Settings, threads: int) -> Run:
+    program = targets[0].program.executable()
+    outputs = [
+        run_nuts(program, own.data, replace(settings, seed=settings.seed ^ place), threads, own.start.radius)
+        for place, own in enumerate(targets)
+    ]
+    readings = [own.read(output) for own, output in zip(targets, outputs, strict=True)]
+    return Run(joint_reading(model.causes, readings), joint_statistics(outputs))
+
+
+def _by_chain(arrays: dict[str, Array], settings: Settings) -> dict[str, Array]:
+    return {name: values.reshape(settings.chains, -1) for name, values in arrays.items()}
+
+
+def fitted(run: Run, summary: pd.DataFrame, attempts: list[Attempt], accelerated_by: list[str]) -> Fit:
+    found, settings, count = run.reading, attempts[-1].settings, len(run.reading.reported)
+    parameters, statistics = _by_chain(found.reported, settings), run.statistics | _by_chain(found.statistics, settings)
+    return Fit(
+        found.draws, parameters, statistics, summary.iloc[:count], summary.iloc[count:], attempts, accelerated_by
+    )
+
+
 def fit_model(
     model: Model,
     rows: Rows,
@@ -56,34 +109,18 @@ def fit_model(
     accelerators: Collection[str] = ACCELERATORS,
 ) -> Fit:
     held_out = np.zeros(len(rows), bool) if held_out is None else held_out
-    targets = [target_of(own.model, own.rows(rows), held_out, sampler.seed, accelerators) for own in model.causes]
-    target = max(targets, key=lambda own: own.start.warmup)
-    warmup, adapt_delta = sampler.warmup or target.start.warmup, sampler.adapt_delta or target.start.adapt_delta
-    settings = Settings(sampler.chains, warmup, sampler.draws, adapt_delta, sampler.max_treedepth, sampler.seed)
-    program, attempts = target.program.executable(), []
-
-    def by_chain(arrays: dict[str, Array]) -> dict[str, Array]:
-        return {name: values.reshape(sampler.chains, -1) for name, values in arrays.items()}
-
+    targets = targets_of(model, rows, held_out, sampler.seed, accelerators)
+    settings, attempts = first_settings(targets, sampler), []
     while True:
-        outputs = [
-            run_nuts(program, own.data, replace(settings, seed=settings.seed ^ place), threads, own.start.radius)
-            for place, own in enumerate(targets)
-        ]
-        found = joint_reading(model.causes, [own.read(output) for own, output in zip(targets, outputs, strict=True)])
-        sampled = joint_statistics(outputs)
-        summary = summarise(by_chain(found.reported | found.monitored))
-        attempts.append(Attempt(settings, Convergence.of(summary, sampled, settings.max_treedepth)))
+        run = sample(model, targets, settings, threads)
+        summary = summarise(_by_chain(run.reading.reported | run.reading.monitored, settings))
+        attempts.append(Attempt(settings, Convergence.of(summary, run.statistics, settings.max_treedepth)))
         if attempts[-1].convergence.status not in retry_on or len(attempts) > sampler.retries:
-            statistics, count = sampled | by_chain(found.statistics), len(found.reported)
-            shown, monitored = summary.iloc[:count], summary.iloc[count:]
-            return Fit(
-                found.draws, by_chain(found.reported), statistics, shown, monitored, attempts, target.accelerated_by
-            )
-        settings = _stronger(attempts[-1])
+            return fitted(run, summary, attempts, max(targets, key=lambda own: own.start.warmup).accelerated_by)
+        settings = stronger(attempts[-1])
 
 
-def _stronger(attempt: Attempt) -> Settings:
+def stronger(attempt: Attempt) -> Settings:
     settings, convergence = attempt.settings, attempt.convergence
     mixed = all(status == "pass" for check, status in convergence.verdicts.items() if check != "divergences")
     return replace(

@@ -13,7 +13,7 @@ from eightstep.model.model import Model
 from eightstep.runtime.ledger import replacing
 
 _SAMPLE = ("chain", "draw")
-_TYPES = {"diverging": bool, "tree_depth": int, "n_steps": int}
+_TYPES = {"diverging": bool, "tree_depth": int, "n_steps": int, "imputation": int}
 
 
 def write_posterior(path: Path, model: Model, fit: Fit, by_row: Mapping[str, Array] | None = None) -> None:

@@ -33,6 +33,8 @@ class Settings:
     adapt_delta: float
     max_treedepth: int
     seed: int
+    imputations: int = 1
+    """In a pooled fit, each chain has an equal part of its draws from each."""
 
 
 @dataclass(frozen=True)

@@ -173,6 +173,20 @@ class Problem:
                 plain[term.name] = term.parameter.link.inverse(value)
         return Values(self.model.family.links, linear, plain)
 
+    def coefficient_draws(self, coefficients: Array) -> dict[str, Array]:
+        """From coefficients × draws, counted from 0, to each term's."""
+        parts = (
+            term.with_derived(coefficients[self.coefficient_spans[term.parameter.name]])
+            for term in self.coefficient_terms
+        )
+        return {name: own for part in parts for name, own in part.items()}
+
+    def effect_draws(self, effects: Array) -> dict[str, Array]:
+        return {
+            term.name: np.ascontiguousarray(effects[span].reshape(term.size, term.count, -1).swapaxes(0, 1))
+            for term, span in zip(self.model.pooled, self.effect_spans, strict=True)
+        }
+
     def point(self, draws: Draws) -> tuple[Array, Array, Array]:
         """The first draw, as `values` takes it."""
         coefficients = np.concatenate([draws[term.name][:, 0] for term in self.coefficient_terms])

@@ -131,9 +131,7 @@ class _FormulaTarget:
         model, problem, coordinates = self.model, self.problem, self.coordinates
         u, log_likelihood, count = output["u"], output["log_likelihood"][0], output["u"].shape[1]
         coefficients = (problem.origin + coordinates.centre)[:, None] + coordinates.root @ u
-        arrays: dict[str, Array] = {}
-        for term in problem.coefficient_terms:
-            arrays |= term.with_derived(coefficients[problem.coefficient_spans[term.parameter.name]])
+        arrays = problem.coefficient_draws(coefficients)
         arrays |= {term.name: output["positive"][place].copy() for place, term in enumerate(model.constants)}
         if visits := model.visits:
             arrays[visits.name] = output["factor"].reshape(len(visits.levels), -1, count).swapaxes(0, 1).copy()
@@ -149,9 +147,7 @@ class _FormulaTarget:
             sigma, factor = arrays[model.constants[0].name], arrays[model.groups[-1].factor_name]
             effects, gain = integration.draw_effects(coordinates, u, effects, sigma, factor, self.seed)
             log_likelihood = log_likelihood + gain
-        for group, span in zip(model.pooled, problem.effect_spans, strict=True):
-            arrays[group.name] = np.ascontiguousarray(effects[span].reshape(group.size, -1, count).swapaxes(0, 1))
-        return Draws(arrays), log_likelihood
+        return Draws(arrays | problem.effect_draws(effects)), log_likelihood
 
 
 class _OwnTarget:

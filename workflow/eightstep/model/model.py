@@ -253,6 +253,11 @@ class Model(ABC):
         """The same people in the same groups, with the frame's predictors and offsets."""
         return replace(rows, designs={term.name: term.matrix(frame) for term in self.terms})
 
+    def can_compute(self, frame: pd.DataFrame, changed: set[str]) -> Array:
+        """Which rows it can still predict, after these of its inputs were changed."""
+        found = frame[list(changed)].notna().all(axis=1).to_numpy()
+        return np.logical_and.reduce([found, *(term.can_compute(frame, changed) for term in self.terms)])
+
     def offset(self, rows: Rows) -> Array:
         return sum((rows.designs[term.name][:, 0] for term in self.offsets), np.zeros(len(rows)))
 

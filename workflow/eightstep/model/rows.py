@@ -67,6 +67,14 @@ class Rows:
         parts = (_taken(arrays, index) for arrays in (self.known, self.designs, self.members))
         return Rows(self.position[index], self.y[index], *parts)
 
+    def copies(self, count: int) -> Rows:
+        """All the rows so many times over, each time of other people."""
+        rows = self[np.tile(np.arange(len(self)), count)]
+        if "person" not in self.known:
+            return rows
+        persons = rows.persons + np.repeat(np.arange(count), len(self)) * (self.persons.max() + 1)
+        return replace(rows, known={**rows.known, "person": persons})
+
     def in_new_groups(self) -> Rows:
         return replace(self, members=dict.fromkeys(self.members, np.full(len(self), -1)))
 

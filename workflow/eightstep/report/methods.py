@@ -62,7 +62,7 @@ def _averaging(own: ModelResults, units: Units) -> str:
     if own.horizon:
         return " ".join(risks.scope(own, units))
     if own.trajectories:
-        return " ".join(["Effects compare predictions at two values of a predictor.", *missing.assumptions(own)])
+        return "Effects compare predictions at two values of a predictor."
     cases = "trials" if own.model.trials else "rows"
     once = f", with each {own.model.groups[-1].label} counting once" if own.model.groups else ""
     return f"Effects compare predictions at two values of a predictor, averaged over the observed {cases}{once}."
@@ -97,15 +97,20 @@ def methods(results: Results) -> str:
         validation = f"{comparison.folds}-fold cross-validation over {results.config.compare.group or 'rows'}"
     if results.people and (own.model.is_time or own.model.visits) and not results.config.compare.group:
         validation = validation.removesuffix(" over rows") + " over people"
+    each_table = "for each imputation, " * bool(own.gaps)
+    at_most = "at most " * bool(own.gaps and any(finding.check == "retries" for finding in own.findings))
     sentences = [
         rows_used(results),
         f"The filter kept rows with {results.config.data.where}." * bool(results.config.data.where),
         *_model(own, definitions(own, results.written.data.derive), results.config.models[own.name].competing),
+        missing.method(own.gaps) if own.gaps else "",
         f"The posterior was sampled by NUTS in CmdStan {versions['CmdStan']}, "
         f"through eightstep {versions['eightstep']}, with "
-        f"{settings.chains} chains of {settings.draws:,} draws after {settings.warmup:,} warm-up iterations "
+        f"{settings.chains} chains of {settings.draws // settings.imputations:,} draws {each_table}"
+        f"after {at_most}{settings.warmup:,} warm-up iterations "
         f"(seed {settings.seed}).",
-        f"The largest R-hat was {state.r_hat.value:.3f}, the smallest bulk and tail effective sample sizes were "
+        f"The largest R-hat{' within imputations' * bool(own.gaps)} was {state.r_hat.value:.3f}, "
+        "the smallest bulk and tail effective sample sizes were "
         f"{state.ess_bulk.value:,.0f} and {state.ess_tail.value:,.0f}, "
         f"and {counted(state.divergent, 'transition') if state.divergent else 'no transitions'} diverged.",
         "Estimates are posterior means, or medians for ratios and very skewed differences, "
@@ -113,6 +118,7 @@ def methods(results: Results) -> str:
         "The average study's effect, the heterogeneity and a new study's effect are given as medians."
         * bool(own.synthesis),
         _averaging(own, results.units),
+        *missing.assumptions(own),
         *_checks(results),
     ]
     if len(comparison.ranking) > len(comparison.rankings):

@@ -18,6 +18,8 @@ from eightstep.data.rows import Selection
 from eightstep.engine.convergence import Convergence
 from eightstep.engine.nuts import Settings
 from eightstep.figures.canvas import Picture
+from eightstep.imputation.complete import CompleteAnswers
+from eightstep.imputation.gaps import Gaps
 from eightstep.model.model import Model
 from eightstep.units import Units
 from eightstep.validation.comparison import Accuracy, Comparison
@@ -64,6 +66,8 @@ class ModelResults:
     levels: LevelFit | None
     synthesis: Synthesis | None
     trajectories: Trajectories | None
+    gaps: Gaps | None
+    complete: CompleteAnswers | None
 
     @property
     def failed(self) -> bool:

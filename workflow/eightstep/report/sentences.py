@@ -169,7 +169,7 @@ def scope(own: ModelResults, units: Units) -> str:
     if assumed := missing.assumptions(own):
         notes += [
             *assumed,
-            "The target sensitivity shows what follows if the missing differ." * ("at random" in assumed[-1]),
+            "The target sensitivity shows what follows if the missing differ." * bool(own.complete and model.visits),
         ]
     if model.is_time:
         return " ".join(notes + risks.scope(own, units))

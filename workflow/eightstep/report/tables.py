@@ -29,7 +29,15 @@ def kept_and_dropped(selection: Selection) -> pd.DataFrame:
 def sampling(results: Results) -> pd.DataFrame:
     settings = {name: own.settings for name, own in results.models.items()}
     rows = [
-        (name, s.chains, f"{s.warmup:,}", f"{s.draws:,}", f"{s.adapt_delta:g}", s.seed) for name, s in settings.items()
+        (
+            name,
+            s.chains,
+            f"{s.warmup:,}",
+            f"{s.imputations:,} imputations × " * (s.imputations > 1) + f"{s.draws // s.imputations:,}",
+            f"{s.adapt_delta:g}",
+            s.seed,
+        )
+        for name, s in settings.items()
     ]
     return pd.DataFrame(rows, columns=["model", "chains", "warm-up", "draws per chain", "adapt_delta", "seed"])
 

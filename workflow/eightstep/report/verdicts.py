@@ -56,6 +56,10 @@ def rows_used(results: Results) -> str:
     whose = " by the primary model" * bool(results.refitted)
     people = f" They are of {counted(results.people, 'person')}." if results.people else ""
     people += _events(results)
+    if selection.imputed_rows:
+        people += f" In {counted(selection.imputed_rows, 'row')}, {joined(selection.imputed, 4, 'or')} was imputed."
+    elif results.config.impute and not results.primary.model.source:
+        people += " None needed imputing."
     if stack := results.config.data.stack:
         people += f" Each of the file's rows was stacked into {len(stack.columns)}, one for each {stack.names}."
     if results.frequency:

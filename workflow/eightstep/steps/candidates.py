@@ -1,9 +1,8 @@
-"""Each candidate on its own complete rows, and as it is compared with the others on the rows that all share."""
+"""Each candidate on its own rows, and as it is compared with the others on the rows that all share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,22 +11,21 @@ from eightstep.answers.questions import Asked, ask, between_quartiles
 from eightstep.answers.scenarios import Scenarios
 from eightstep.arrays import Array
 from eightstep.config import Candidate, Config
-from eightstep.data.lineage import Lineage
 from eightstep.data.mask import Mask
-from eightstep.data.rows import only_rows, usable_rows
-from eightstep.data.syntax import is_date_call
-from eightstep.data.table import Table
+from eightstep.data.rows import only_rows
 from eightstep.data.visits import refuse_second_rows
 from eightstep.engine.accelerators import compression
 from eightstep.engine.default_widths import build_with_defaults
-from eightstep.engine.programs import program_of, read_user_program
+from eightstep.engine.programs import program_of
 from eightstep.errors import located
+from eightstep.imputation.chain import computable, settled
+from eightstep.imputation.complete import CompleteCases, complete_cases
+from eightstep.imputation.gaps import Gaps
 from eightstep.model.blueprint import Blueprint
-from eightstep.model.building import formula_columns
 from eightstep.model.model import Model
-from eightstep.model.user_program import Signature, build_user_program, program_columns
-from eightstep.runtime.inputs import resolve
+from eightstep.model.user_program import build_user_program
 from eightstep.steps.facts import Columns, Facts
+from eightstep.steps.needs import Needs
 from eightstep.tasks.resources import Size
 
 
@@ -43,6 +41,10 @@ class Prepared:
     asked: Asked
     absent: pd.DataFrame | None = None
     """With `repeated`, the rows that it is not fitted to, which still tell of the patients."""
+    gaps: Gaps | None = None
+    filled: pd.DataFrame | None = None
+    """Its variables, under the imputation from which chains start."""
+    complete: CompleteCases | None = None
     for_comparison: Prepared | None = None
     """On the rows that all candidates share, and with the questions that all are asked, where either differs."""
 
@@ -55,7 +57,11 @@ class Prepared:
         return self.compared.model is not self.model
 
     def scenarios(self, table: pd.DataFrame) -> Scenarios:
-        return Scenarios(self.model, only_rows(table[self.variables], self.kept), self.blueprint)
+        frame = only_rows(table[self.variables], self.kept) if self.filled is None else self.filled
+        return Scenarios(self.model, frame, self.blueprint)
+
+    def _columns(self, names: list[str]) -> Columns | pd.DataFrame:
+        return Columns(names, self.kept) if self.filled is None else self.filled[names]
 
     @cached_property
     def facts(self) -> Facts:
@@ -66,11 +72,13 @@ class Prepared:
         )
         return {
             "model": self.model,
-            "frame": Columns(self.model.columns, self.kept),
+            "frame": self._columns(self.model.columns),
             "sampler": self.candidate.sampler,
             "candidate": self.candidate,
             "blueprint": replace(self.blueprint, mask=mask, declared=declared),
-            "variables": Columns(self.variables, self.kept),
+            "variables": self._columns(self.variables),
+            "gaps": self.gaps,
+            "complete": self.complete,
             "asked": self.asked,
             "absent": self.absent,
             "row_numbers": Columns([], self.kept, is_numbered=True),
@@ -91,83 +99,50 @@ class Prepared:
         return Size(rows, columns, sampled, stored, new_rows, sampler.chains, sampler.draws, model.is_curved)
 
 
-@dataclass(frozen=True)
-class Needs:
-    """What one candidate takes from the table."""
-
-    candidate: Candidate
-    columns: list[str]
-    """The outcome is the first."""
-    lineage: Lineage
-    frame: pd.DataFrame
-    program: tuple[str, Signature] | None
-    outcome_order: tuple[str, ...]
-    visit_order: tuple[str, ...]
-
-    @classmethod
-    def of(
-        cls, candidate: Candidate, config: Config, base: Path, table: Table, outcome: str, is_survival: bool
-    ) -> Needs:
-        columns, program = [outcome, *formula_columns(candidate)], None
-        columns += [config.study.id] if config.study.id and is_survival else []
-        if candidate.stan:
-            with located(candidate.stan):
-                program = read_user_program(resolve(base, candidate.stan))
-                columns += program_columns(program[1], table.names)
-        contrasted = [name for contrast in config.contrasts.values() for name in (contrast.of, *contrast.at)]
-        asked = [
-            name
-            for name in (*(config.focus or []), *contrasted, *config.study.public)
-            if name in table.names or is_date_call(name)
-        ]
-        lineage, frame = Lineage.of(table, columns + asked)
-        visit_order = table.order_of(candidate.repeated.visit) if candidate.repeated else ()
-        return cls(
-            candidate, list(dict.fromkeys(columns)), lineage, frame, program, table.order_of(outcome), visit_order
-        )
-
-    @property
-    def rows(self) -> Array:
-        return usable_rows(self.frame[self.columns], self.columns[0], [*filter(None, [self.candidate.trials])])
-
-    def prepared(self, config: Config, mask: Mask, kept: Array) -> Prepared:
-        frame, data = only_rows(self.frame, kept), config.data
-        measured = frozenset(data.units).intersection(self.lineage.steps)
-        blueprint = Blueprint(
-            self.lineage,
-            mask,
-            frozenset(data.levels),
-            measured,
-            config.study.id,
-            bool(config.times),
-            self.outcome_order,
-            frozenset(config.study.public),
-            self.visit_order,
-        )
-        if self.program:
-            program = build_user_program(self.candidate, *self.program, self.columns[0], frame, blueprint)
-            return Prepared(self.candidate, program, blueprint, list(frame), kept, Asked([], [], {}))
-        absent = None
-        if repeated := self.candidate.repeated:
-            with located("repeated"):
-                refuse_second_rows(self.frame, repeated.subject, repeated.visit)
-            absent = self.frame[~kept].dropna(subset=[repeated.subject, repeated.visit]).reset_index(drop=True)
-        model = build_with_defaults(self.candidate, frame, blueprint)
-        asked = ask(Scenarios(model, frame, blueprint), config)
-        return Prepared(self.candidate, model, blueprint, list(frame), kept, asked, absent)
+def prepared(need: Needs, config: Config, mask: Mask, kept: Array) -> Prepared:
+    candidate, frame, data = need.candidate, only_rows(need.frame, kept), config.data
+    blueprint = Blueprint(
+        need.lineage,
+        mask,
+        frozenset(data.levels),
+        frozenset(data.units).intersection(need.lineage.steps),
+        config.study.id,
+        bool(config.times),
+        need.orders[need.columns[0]],
+        frozenset(config.study.public),
+        need.orders[candidate.repeated.visit] if candidate.repeated else (),
+    )
+    if need.program:
+        program = build_user_program(candidate, *need.program, need.columns[0], frame, blueprint)
+        return Prepared(candidate, program, blueprint, list(frame), kept, Asked([], [], {}))
+    absent = None
+    if repeated := candidate.repeated:
+        with located("repeated"):
+            refuse_second_rows(need.frame, repeated.subject, repeated.visit)
+        absent = need.absent(config, kept).dropna(subset=[repeated.subject, repeated.visit])
+    if gaps := need.gaps(config, kept):
+        gaps = computable(gaps, need.reach.columns)
+        first = build_with_defaults(candidate, gaps.filled(gaps.start, frame, need.lineage), blueprint)
+        gaps = settled(first, gaps)
+        frame = gaps.filled(gaps.start, frame, need.lineage)
+    model = build_with_defaults(candidate, frame, blueprint)
+    asked, filled = ask(Scenarios(model, frame, blueprint), config), frame.reset_index(drop=True) if gaps else None
+    return Prepared(
+        candidate, model, blueprint, list(frame), kept, asked, absent, gaps, filled, complete_cases(model, frame, gaps)
+    )
 
 
 def prepare_candidates(config: Config, needs: Mapping[str, Needs], mask: Mask, shared: Array) -> dict[str, Prepared]:
     models = {}
     for name, need in needs.items():
         with located(f"models.{name}"):
-            models[name] = need.prepared(config, mask, need.rows)
+            models[name] = prepared(need, config, mask, need.rows(bool(config.impute)))
     moves = _common_moves(needs, {config.primary_model: models[config.primary_model]} | models)
     for name, own in models.items():
         compared = own
         if (own.kept != shared).any():
             with located(f"models.{name}, on the {shared.sum():,} rows that all candidates share"):
-                compared = needs[name].prepared(config, mask, shared)
+                compared = prepared(needs[name], config, mask, shared)
         differs = any(compared.asked.overall(predictor) != moves.get(predictor, []) for predictor in own.asked.focus)
         if differs:
             compared = replace(compared, asked=ask(compared.scenarios(needs[name].frame), config, moves))

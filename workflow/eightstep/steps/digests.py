@@ -51,6 +51,8 @@ class Digests:
                 return [value.dtype.str, value.shape, _of_bytes(value)]
             case Columns():
                 return self._of_columns(value)
+            case pd.Series() if isinstance(value.index, pd.MultiIndex):
+                return self._plain(value.rename("").reset_index())
             case pd.Series() | pd.Index():
                 return [_of_values(value), _of_values(value.index) if isinstance(value, pd.Series) else None]
             case pd.DataFrame():

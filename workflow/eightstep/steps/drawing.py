@@ -1,5 +1,7 @@
 """Each step's figures. They are jobs of their own, so that a change of look never repeats a computation."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
@@ -15,6 +17,7 @@ from eightstep.figures import (
     comparison,
     curves,
     data,
+    gaps,
     levels,
     posterior,
     predictions,
@@ -63,6 +66,8 @@ def draw_question(job: Job) -> list[Picture]:
     whole, mask, response = job.read("primary_rows"), overview.mask, overview.response
     wanted, frame = dict.fromkeys([response.outcome, *overview.focus, *overview.named]), mask.frame(whole)
     names = [name for name in wanted if name not in overview.groups or name == response.outcome][:MOST_PANELS]
+    if overview.patterns:
+        gaps.draw_pattern(album, *overview.patterns)
     if response.is_censored:
         predictors = [name for name in names if name not in response.columns]
         _draw_censored(album, overview, whole, predictors, units, job.read("primary_horizon"))
@@ -75,6 +80,12 @@ def draw_question(job: Job) -> list[Picture]:
     elif names[1:]:
         y, binary = _per_trial(response.rows(whole), overview.discrete)
         data.draw_outcome(album, frame[names[1:]], y, units.outcome(response), binary, units)
+    return album.pictures
+
+
+def draw_imputations(job: Job) -> list[Picture]:
+    album, completions = album_of(job, f"1_question/{MODEL}"), [*chain(*job.results("impute_tables"))]
+    gaps.draw_imputed(album, job.read("gaps").imputed, completions, job.read("mask"), Units(job.read("units")))
     return album.pictures
 
 

@@ -44,6 +44,8 @@ class Overview:
     arm: str | None
     """The column by which a censored outcome's curves are split."""
     groups: frozenset[str]
+    patterns: tuple[pd.Series, str] | None
+    """How many cases lack each set of columns, and what those cases are."""
 
 
 @dataclass(frozen=True)

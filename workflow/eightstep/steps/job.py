@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import pandas as pd
 
-from eightstep.answers.population import with_absent
 from eightstep.answers.questions import Asked
 from eightstep.answers.scenarios import Scenarios
 from eightstep.config import Sampler
 from eightstep.engine.fitting import Fit
 from eightstep.errors import UserError
+from eightstep.imputation.gaps import Gaps
+from eightstep.imputation.unknown import blind_designs
 from eightstep.model.blueprint import Blueprint
 from eightstep.model.model import Model
 from eightstep.model.rows import Rows
@@ -20,8 +21,9 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.records import load, stored_key
 from eightstep.steps.facts import Columns
 from eightstep.tasks import TASKS
-from eightstep.tasks.outline import Outline, model_of
+from eightstep.tasks.outline import Outline, is_needed_by, model_of
 from eightstep.tasks.task import COMPARED, MODEL, Task
+from eightstep.validation.blind import Blind
 
 NEW_ROWS = "new_rows"
 """This fact can be large, and so has a record of its own."""
@@ -79,7 +81,8 @@ class Job:
         """Of each of the task's jobs for this model. There may be none."""
         need = self._view + task if TASKS[task].each else task
         self._require(need in self.task.needs, f"the result of '{need}'")
-        return [self._load(*job) for job in self._outline.jobs_for(need, self.model_name)]
+        jobs = self._outline.jobs_for(need, self.model_name)
+        return [self._load(*job) for job in jobs if is_needed_by(self.name, job)]
 
     def result(self, task: str) -> Any:
         """None if this model has no such job."""
@@ -141,9 +144,17 @@ class Job:
     def scenarios(self) -> Scenarios:
         return Scenarios(self.model, self.variables, self.blueprint)
 
-    def population(self, scenarios: Scenarios) -> Scenarios:
-        """Whom the answers are averaged over."""
-        return with_absent(scenarios, self.read("absent")) if scenarios.model.visits else scenarios
+    @property
+    def gaps(self) -> Gaps | None:
+        return self.read("gaps")
+
+    @property
+    def batch(self) -> int:
+        return int(self.name.partition("/")[2])
+
+    @cached_property
+    def blind(self) -> Blind | None:
+        return blind_designs(self.model, self.gaps, self.rows, self.sampler.seed) if self.gaps else None
 
     @cached_property
     def rows(self) -> Rows:

@@ -56,6 +56,8 @@ def _model_results(job: Job, comparison: CheckedComparison) -> ModelResults:
         check and check.levels,
         posterior.synthesis,
         posterior.trajectories,
+        job.gaps,
+        posterior.complete,
     )
 
 

@@ -1,10 +1,11 @@
 """Everything that can be checked before sampling, and each candidate's rows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from eightstep.checks.censoring import check_censoring, check_lost_events, refuse_misread_rows
@@ -13,7 +14,7 @@ from eightstep.config import Config
 from eightstep.data.formats import read_grid
 from eightstep.data.frequencies import written_out
 from eightstep.data.grid import unknown_column
-from eightstep.data.rows import describe_selection, lost_to_blanks, missing_counts, usable_rows
+from eightstep.data.rows import Selection, describe_selection, gap_patterns, lost_to_blanks, missing_counts, usable_rows
 from eightstep.data.stacking import naming_rows_of_file, stacked, with_rows_of_file
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
@@ -26,7 +27,7 @@ from eightstep.runtime.layout import Layout
 from eightstep.runtime.progress import say
 from eightstep.runtime.records import save, stored_key
 from eightstep.steps.arms import as_strata, choose_arm
-from eightstep.steps.candidates import Needs, Prepared, prepare_candidates
+from eightstep.steps.candidates import Prepared, prepare_candidates
 from eightstep.steps.consistency import (
     check_comparable,
     check_draws,
@@ -38,6 +39,7 @@ from eightstep.steps.consistency import (
 from eightstep.steps.expansion import expanded, with_people_held_out
 from eightstep.steps.facts import Columns, Facts, Overview, Provenance, Reading
 from eightstep.steps.job import NEW_ROWS
+from eightstep.steps.needs import Needs
 from eightstep.steps.new_rows import rows_to_predict
 from eightstep.steps.occasions import occasions_of
 from eightstep.steps.plan import make_plan
@@ -45,7 +47,7 @@ from eightstep.steps.privacy import People, learn_mask, shown_config
 from eightstep.steps.pruning import prune
 from eightstep.steps.roles import Roles
 from eightstep.steps.unused import check_unused
-from eightstep.tasks.outline import Outline, calibration_batches
+from eightstep.tasks.outline import Outline, calibration_batches, imputation_batches
 from eightstep.tasks.task import COMPARED
 
 
@@ -81,15 +83,21 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
             needs[name] = Needs.of(candidate, config, base, table, outcome, roles.is_survival)
     columns = list(dict.fromkeys([*(column for need in needs.values() for column in need.columns), *groups]))
     rows = pd.DataFrame({name: values for need in needs.values() for name, values in need.frame.items()})
-    rows = rows.assign(**{name: table.column(name) for name in groups})
-    shared = usable_rows(rows[columns], outcome, {c.trials for c in candidates.values() if c.trials})
+    using = [name for name in config.impute.using if name not in columns] if config.impute else []
+    rows = rows.assign(**{name: table.column(name) for name in (*groups, *using)})
+    if config.impute:
+        usable = [rows[groups].notna().all(axis=1), *(need.rows(imputes=True) for need in needs.values())]
+        if not (shared := np.all(usable, axis=0)).any():
+            raise UserError("no rows are left that all candidates can use")
+    else:
+        shared = usable_rows(rows[columns], outcome, {c.trials for c in candidates.values() if c.trials})
 
     roles.check_plain(table)
     slopes = roles.slopes(table)
     categories = roles.labels_only | (roles.plain - slopes)
     if roles.person and not roles.is_survival and (roles.person,) not in roles.groupings:
         categories -= {roles.person} - roles.factors - roles.plain  # Holding people out does not model them.
-    findings = screen_table(as_given, columns, outcome, slopes, sorted(categories), roles.person)
+    findings = screen_table(as_given, columns + using, outcome, slopes, sorted(categories), roles.person)
     findings += [] if roles.censoring else check_censoring(table, outcome)
     people = People.of(whole, table, groups, slopes, roles.public)
     mask = learn_mask(config, whole, table, people, roles, rows.drop(columns=outcome))
@@ -110,15 +118,11 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
     )
     findings += check_lost_events(primary.model.response, rows, primary.kept, config.primary_model)
     bounds = primary.model.response.may_be_blank
-    own_frame, unjudged = (
-        mask.frame(rows[primary.model.columns].drop(columns=bounds)),
-        lost_to_blanks(whole, rows.index),
-    )
-    missed = rows[outcome].isna().to_numpy() & bool(primary.model.visits)
+    own_frame = mask.frame(rows[primary.model.columns].drop(columns=bounds))
     reading = Reading(
         shown.data.model_copy(update={"path": ""}),
         missing_counts(rows.drop(columns=bounds)),
-        describe_selection(own_frame, primary.kept, len(whole.grid.cells), unjudged, mask.columns, missed),
+        _selection(config, needs[config.primary_model], primary, own_frame, whole),
         {name: int(own.kept.sum()) for name, own in models.items()},
         int(shared.sum()),
         [*findings, check_unused(config, models, list(rows))],
@@ -132,7 +136,7 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
     arm = choose_arm(config, primary, rows, mask)
     facts: Facts = {
         "overview": Overview(
-            columns,
+            columns + using,
             primary.asked.focus,
             primary.model.response,
             primary.model.discrete,
@@ -140,9 +144,10 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
             roles.nested,
             arm,
             roles.hidden_or_grouping(mask),
+            _patterns(primary, own_frame),
         ),
         # With the other candidates' columns too, which may have gaps there.
-        "primary_rows": Columns(list(dict.fromkeys(columns + primary.variables)), primary.kept),
+        "primary_rows": Columns(list(dict.fromkeys(columns + using + primary.variables)), primary.kept),
         "shared_rows": Columns(columns, shared),
         "held_out": Columns([config.compare.group], shared) if config.compare.group else None,
         "primary_horizon": primary.asked.horizon,
@@ -173,13 +178,16 @@ def _store(
         | {"colour": place}
         for place, (name, own) in enumerate(models.items())
     }
-    new = facts[NEW_ROWS][1]
+    new, config = facts[NEW_ROWS][1], facts["provenance"].config
     outline = Outline(
         {name: own.facts["program"].name for name, own in models.items()},
-        calibration_batches(facts["provenance"].config.calibration.simulations),
+        calibration_batches(config.calibration.simulations),
         predicted=[name for name, own in models.items() if new is not None and own.model.terms],
         refitted=[name for name, own in models.items() if own.is_refitted],
         asked_again=[name for name, own in models.items() if own.for_comparison],
+        imputed=[name for name, own in models.items() if own.gaps],
+        incomplete=[name for name, own in models.items() if own.complete and own.complete.can_be_fitted],
+        imputation_batches=imputation_batches(config.impute.imputations) if config.impute else 0,
     )
     sizes = {name: asdict(own.size(0 if new is None else len(new))) for name, own in models.items()}
     plan = make_plan(outline, facts, by_model, rows) | {"inputs_key": key, "sizes": sizes}
@@ -189,6 +197,34 @@ def _store(
     for name, own_facts in by_model.items():
         save(layout.record("prepared", name), key, own_facts)
     return plan
+
+
+def _selection(config: Config, need: Needs, own: Prepared, frame: pd.DataFrame, whole: Table) -> Selection:
+    """`frame` has the model's columns as they may be shown."""
+    missed = frame[own.model.outcome].isna().to_numpy() if own.model.visits else np.zeros(len(frame), bool)
+    unjudged, filled = lost_to_blanks(whole, frame.index), []
+    if config.impute and not need.program:  # Their blanks cost no row.
+        filled = [name for name in frame if need.reach.lineage.sources(name) <= set(need.reach.imputable)]
+    found = describe_selection(
+        frame, own.kept, len(whole.grid.cells), unjudged, own.blueprint.mask.columns, missed, filled
+    )
+    if own.gaps:
+        imputed = missing_counts(frame[own.kept])
+        return replace(found, imputed_rows=int(own.gaps.incomplete.sum()), imputed=imputed)
+    return replace(found, imputable=int(np.sum(need.rows(imputes=True) & ~own.kept)) if found.incomplete else 0)
+
+
+def _patterns(own: Prepared, frame: pd.DataFrame) -> tuple[pd.Series, str] | None:
+    blank, term = frame.isna(), own.model.visits
+    if term:
+        subject, visit = frame[term.written.subject], frame[term.written.visit]
+        seen = {
+            f"{term.written.visit} {label}": (visit == level) & ~blank[own.model.outcome]
+            for label, level in zip(term.labels, term.levels, strict=True)
+        }
+        others = blank.drop(columns=own.model.outcome) & ~blank[[own.model.outcome]].to_numpy()
+        blank = (~pd.DataFrame(seen).groupby(subject).any()).join(others.groupby(subject).any())
+    return (gap_patterns(blank), "patients" if term else "rows") if blank.any(axis=None) else None
 
 
 def _arms(overview: Overview, rows: pd.DataFrame, own: Prepared) -> pd.Series | None:
@@ -203,6 +239,7 @@ def _check_named_columns(config: Config, table: Table, roles: Roles) -> None:
             for name, own in config.models.items()
             if own.repeated
         },
+        "impute.using": config.impute.using if config.impute else [],
         "data.levels": config.data.levels,
         "data.units": config.data.units,
         "compare.group": [*filter(None, [config.compare.group])],

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eightstep.checks.data import check_dropped_rows, check_shared_rows
+from eightstep.checks.data import check_shared_rows
 from eightstep.checks.findings import Finding
+from eightstep.checks.gaps import check_dropped_rows
 from eightstep.data.categories import is_category
+from eightstep.imputation.fitting import imputed_batch
+from eightstep.imputation.gaps import Completion
 from eightstep.model.levels import Levels
 from eightstep.model.rows import Rows
 from eightstep.runtime.files import write_csv
@@ -70,6 +73,10 @@ def describe_data(job: Job) -> Description:
     losses += check_shared_rows(reading.own_rows, reading.shared_rows)
     counts = _counts(overview, job.read("primary_rows")) if response.is_censored else pd.DataFrame()
     return Description(columns, [*reading.findings, *losses], counts)
+
+
+def impute_tables(job: Job) -> list[Completion]:
+    return imputed_batch(job.model, job.read("gaps"), job.batch, job.sampler.seed)
 
 
 def _levels(response: Levels, frame: pd.DataFrame) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from eightstep.checks.atoms import check_atoms
 from eightstep.checks.censoring import check_events_by_level
 from eightstep.checks.data import check_collinearity, check_separated_events, check_separation, separated_columns
 from eightstep.checks.findings import Finding
+from eightstep.checks.gaps import check_imputed
 from eightstep.model.formula import term_columns
 from eightstep.model.maths import equations, symbols
 from eightstep.model.model import Model
@@ -56,7 +57,7 @@ def specify_model(job: Job) -> Specification:
         findings.append(check_separated_events(events))
     elif can_separate and not is_explained:
         findings.append(check_separation(model, job.rows, direction))
-    findings += check_atoms(model, job.rows.y)
+    findings += check_atoms(model, job.rows.y) + check_imputed(job.gaps)
     names = {*separated_columns(model.coefficients[0], direction), *(name for own in events.values() for name in own)}
     unbounded = dict[str, list[str]]()
     for fixed, term in ((own, term) for own in model.explaining for term in own.design.terms):

@@ -73,5 +73,4 @@ def recover_parameters(job: Job) -> Recovery:
 
 
 def simulate_ranks(job: Job) -> pd.DataFrame:
-    batch = int(job.name.partition("/")[2])
-    return ranks_of(job.model, job.rows, job.sampler, CALIBRATION_BATCH, batch)
+    return ranks_of(job.model, job.rows, job.sampler, CALIBRATION_BATCH, job.batch)

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from eightstep.arrays import Array
 from eightstep.checks.findings import Finding
 from eightstep.checks.sampling import check_sampling
-from eightstep.engine.convergence import Convergence
+from eightstep.engine.convergence import Convergence, within_imputations
 from eightstep.engine.nuts import Settings
 from eightstep.model.terms.fixed import CENTRED_INTERCEPT
 from eightstep.steps.job import Job
@@ -37,7 +37,8 @@ def diagnose_fit(job: Job) -> Diagnostics:
     explored, plotted = (
         list(table.nsmallest(most, "ess_bulk").sort_index()["parameter"]) for most in (MOST_EXPLORED, MOST_PLOTTED)
     )
-    ranks = {name: rankdata(fit.parameters[name]).reshape(fit.settings.chains, -1) for name in plotted}
+    own = {name: within_imputations(fit.parameters[name], fit.settings.imputations) for name in plotted}
+    ranks = {name: rankdata(own[name]).reshape(fit.settings.chains, -1) for name in plotted}
     return Diagnostics(
         fit.settings,
         fit.convergence,
@@ -46,7 +47,7 @@ def diagnose_fit(job: Job) -> Diagnostics:
             name: np.array([np.histogram(chain, 20, (0.5, values.size + 0.5))[0] for chain in values])
             for name, values in ranks.items()
         },
-        {name: array_stats.autocorr(fit.parameters[name])[:, :21] for name in plotted},
+        {name: array_stats.autocorr(own[name])[:, :21] for name in plotted},
         fit.statistics["diverging"].astype(bool),
         check_sampling(fit),
     )

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from eightstep.answers.curves import Curve, regression_curves
-from eightstep.answers.effects import Averager, Effect, effects_table, estimate_effects, means_table
+from eightstep.answers.effects import Effect, effects_table, means_table, missing_table
 from eightstep.answers.groups import group_estimates
-from eightstep.answers.risks import Course, Standardiser, estimate_risks
-from eightstep.answers.scenarios import Scenarios
+from eightstep.answers.risks import Course
 from eightstep.answers.synthesis import Synthesis, synthesise
 from eightstep.answers.trajectories import Trajectories, trajectories
 from eightstep.arrays import Array
@@ -16,14 +15,16 @@ from eightstep.checks.data import check_extrapolation, check_subgroups, check_ti
 from eightstep.checks.findings import Finding
 from eightstep.checks.sensitivity import check_sensitivity
 from eightstep.config import Candidate, Priors
-from eightstep.engine.fitting import Fit, fit_model
+from eightstep.engine.fitting import Fit
+from eightstep.imputation.complete import CompleteAnswers
+from eightstep.imputation.fitting import fit_whole
 from eightstep.model.building import rebuilt
 from eightstep.model.model import Model
-from eightstep.model.rows import Draws, Rows
 from eightstep.model.terms.fixed import CENTRED_INTERCEPT
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv
 from eightstep.runtime.progress import each
+from eightstep.steps.answering import Answering
 from eightstep.steps.job import Job
 
 MOST_HISTOGRAMS = 12
@@ -45,6 +46,7 @@ class Posterior:
     courses: list[Course] = field(default_factory=list)
     synthesis: Synthesis | None = None
     trajectories: Trajectories | None = None
+    complete: CompleteAnswers | None = None
 
 
 def summarise_posterior(job: Job) -> Posterior:
@@ -53,6 +55,8 @@ def summarise_posterior(job: Job) -> Posterior:
     write_csv(job.file("effects.csv"), effects_table(posterior.effects))
     if job.model.is_time or job.model.family.is_joint or job.model.visits:
         write_csv(job.file("means.csv"), means_table(posterior.effects))
+    if posterior.complete:
+        write_csv(job.file("missing.csv"), missing_table(posterior.effects, posterior.complete.effects, bool(job.gaps)))
     if posterior.synthesis:
         write_csv(job.file("synthesis.csv"), posterior.synthesis.table)
     if posterior.groups is not None:
@@ -64,7 +68,8 @@ def _examine(job: Job) -> Posterior:
     model, fit, questions = job.model, job.fit, job.asked.questions
     scenarios, rng = job.scenarios, generator(fit.settings.seed, "prior effects")
     prior = model.draw_prior(PRIOR_DRAWS if model.is_curved else 8 * PRIOR_DRAWS, rng)
-    effects, answers, courses = _answers(job, scenarios, job.rows, fit, prior)
+    answering = Answering.of(job)
+    effects, answers, courses = answering.estimates(fit, prior)
     curves = regression_curves(scenarios, job.asked.focus, fit.draws, job.asked.horizon)
     groups = group_estimates(model, job.rows, fit.draws) if model.groups else None
     defaults = job.read("candidate").model_copy(update={"priors": Priors()})
@@ -94,25 +99,19 @@ def _examine(job: Job) -> Posterior:
         sensitivity.table,
         findings,
         courses,
-        synthesise(scenarios, job.rows, fit.draws, fit.settings.chains),
-        trajectories(_averager(job, scenarios, job.rows), job.asked.focus, fit.draws) if model.visits else None,
+        synthesise(scenarios, job.rows, fit.draws, fit.settings),
+        trajectories(answering.averager, job.asked.focus, fit.draws) if model.visits else None,
+        _of_complete_cases(job, answering, effects),
     )
 
 
-def _averager(job: Job, scenarios: Scenarios, rows: Rows) -> Averager:
-    everyone = job.population(scenarios)
-    rows = rows if everyone is scenarios else scenarios.model.rows(everyone.frame)
-    return Averager(everyone, rows, len(job.asked.questions), job.threads)
-
-
-def _answers(
-    job: Job, scenarios: Scenarios, rows: Rows, fit: Fit, prior: Draws | None = None
-) -> tuple[list[Effect], dict[str, Array], list[Course]]:
-    questions, horizon, chains = job.asked.questions, job.asked.horizon, fit.settings.chains
-    if horizon:
-        standardiser = Standardiser(scenarios, rows, horizon, len(questions), job.threads)
-        return estimate_risks(standardiser, questions, fit.draws, chains, prior)
-    return *estimate_effects(_averager(job, scenarios, rows), questions, fit.draws, chains, prior), []
+def _of_complete_cases(job: Job, answering: Answering, of_all: list[Effect]) -> CompleteAnswers | None:
+    if not (complete := job.read("complete")):
+        return None
+    if not (fit := job.result("fit_complete")) or fit.failed:
+        return CompleteAnswers(complete.count, [], "their fit failed" if fit else "they are too few for this model")
+    keys, effects = [own.key for own in of_all], answering.of_complete_cases(complete.rows).effects(fit)
+    return CompleteAnswers(complete.count, [own for own in effects if own.key in keys])
 
 
 def _rebuilt(job: Job, candidate: Candidate) -> Model:
@@ -120,13 +119,7 @@ def _rebuilt(job: Job, candidate: Candidate) -> Model:
 
 
 def _fit(job: Job, model: Model) -> Fit:
-    return fit_model(model, model.rows(job.frame), job.sampler, job.threads)
-
-
-def effects_of(job: Job, model: Model, fit: Fit) -> list[Effect]:
-    """The answers to the job's questions, on its rows."""
-    scenarios = Scenarios(model, job.variables, job.blueprint)
-    return [] if fit.failed else _answers(job, scenarios, model.rows(job.frame), fit)[0]
+    return fit_whole(model, job.frame, job.gaps, job.sampler, job.threads, job.fit.completions)
 
 
 @dataclass(frozen=True)
@@ -154,5 +147,5 @@ def refit_alternatives(job: Job) -> list[Variant]:
     for label in each(list(variants), "refit"):
         own, model = variants[label]
         fit = own.fit if model is own.model else _fit(own, model)
-        results.append(Variant(label, len(own.frame), fit.failed, effects_of(own, model, fit)))
+        results.append(Variant(label, len(own.frame), fit.failed, Answering.of(own, model).effects(fit)))
     return results

@@ -1,6 +1,6 @@
 """Step 7: predictions against the data, and for new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,10 @@ from eightstep.model.rows import evenly
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.files import write_csv
 from eightstep.steps.job import NEW_ROWS, Job
+from eightstep.validation.blind import row_log_densities
 from eightstep.validation.comparison import Accuracy
 from eightstep.validation.lone_rows import without_lone_groups
-from eightstep.validation.loo import Scores, leave_one_out, with_refits
+from eightstep.validation.loo import Scores, leave_one_out, with_refits, without_flattery
 from eightstep.validation.uniformity import Uniformity
 from eightstep.wording import counted
 
@@ -57,13 +58,16 @@ def score_rows(job: Job) -> Scores | None:
     if job.fit.failed:
         return None
     scores = leave_one_out(job.model, job.rows, job.fit, job.threads)
-    return with_refits(scores, job.model, job.rows, job.sampler, job.threads)
+    if job.blind:
+        scores = without_flattery(scores, job.model, job.rows, job.fit, job.blind, job.threads)
+    return with_refits(scores, job.model, job.rows, job.sampler, job.threads, job.blind)
 
 
 def check_predictions(job: Job) -> PredictiveCheck | None:
     if job.fit.failed:
         return None
-    model, rows, scores = job.model, job.rows, job.result("score_rows")
+    model, rows, honest = job.model, job.rows, job.result("score_rows")
+    scores = honest.for_checks
     rng = generator(job.fit.settings.seed, "residuals")
     binary, residuals = model.is_binary(rows, job.fit.draws), Residuals.of(scores, model, rows.y, rng)
     # Without the groups' effects, which have seen the row itself and would tilt its residual.
@@ -82,8 +86,9 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
     classification = None
     if binary:
         risks = _risks(job)
-        auc = paired_auc(model, rows, job.fit, risks)
+        auc = paired_auc(model, rows, job.fit, risks, job.blind)
         classification = Classification.of(rows.y, scores.mean, risks if eta is None else eta, auc)
+        classification = replace(classification, brier=float(np.mean((rows.y - honest.mean) ** 2)))
         findings += [check_calibration(classification), *check_matched_sets(model, job.frame, rows, risks)]
     else:
         distances = replicates.distances
@@ -104,7 +109,7 @@ def check_predictions(job: Job) -> PredictiveCheck | None:
         uniformity,
         scores.coverage,
         half_width,
-        None if scores.unreliable else Accuracy.of(model, rows, scores.mean),
+        None if scores.unreliable else Accuracy.of(model, rows, honest.mean),
         classification,
     )
 
@@ -146,7 +151,9 @@ def _risks(job: Job) -> Array:
     """Each row's fitted probability of the event."""
     rows, draws = job.rows, job.fit.draws.thinned(100)
     parts = in_blocks(
-        lambda part: np.exp(job.model.predictive(rows[part], draws).log_density()).mean(axis=1), len(rows), len(draws)
+        lambda part: np.exp(row_log_densities(job.model, rows[part], draws, job.blind)).mean(axis=1),
+        len(rows),
+        len(draws),
     )
     return np.where(rows.y == 1, np.concatenate(parts), 1 - np.concatenate(parts)).round(12)
 

@@ -12,12 +12,13 @@ from eightstep.checks.groups import check_omitted_groups
 from eightstep.checks.ranking import check_pareto_k, not_cross_validated, not_refitted
 from eightstep.checks.residuals import Residuals
 from eightstep.engine.convergence import Convergence
-from eightstep.engine.fitting import Fit, fit_model
+from eightstep.engine.fitting import Fit
+from eightstep.imputation.fitting import fit_whole
 from eightstep.model.model import Model
 from eightstep.runtime.blocks import generator
 from eightstep.runtime.files import write_csv, write_text
+from eightstep.steps.answering import Answering
 from eightstep.steps.job import Job
-from eightstep.steps.s6_posterior import effects_of
 from eightstep.steps.s7_predictive_check import score_rows
 from eightstep.tasks import CHOSEN
 from eightstep.validation.comparison import COLUMNS, Accuracy, Comparison, compare, standings
@@ -32,7 +33,8 @@ class CheckedComparison(Comparison):
 
 
 def fit_shared(job: Job) -> Fit:
-    return fit_model(job.compared.model, job.compared.rows, job.compared.sampler, job.threads)
+    own = job.compared
+    return fit_whole(own.model, own.frame, own.gaps, own.sampler, job.threads)
 
 
 def score_shared(job: Job) -> Scores | None:
@@ -40,8 +42,7 @@ def score_shared(job: Job) -> Scores | None:
 
 
 def answer_shared(job: Job) -> list[Effect]:
-    own = job.compared
-    return effects_of(own, own.model, own.fit)
+    return Answering.of(job.compared).effects(job.compared.fit)
 
 
 def _scores(job: Job) -> dict[str, Scores | None]:
@@ -63,7 +64,7 @@ def cross_validate(job: Job) -> CrossValidated | Convergence:
     job, held_out = job.compared, job.read("held_out")
     units = job.rows.persons if held_out is None else pd.factorize(held_out.iloc[:, 0])[0]
     folds = fold_of_units(int(units.max()) + 1, job.read("seed"))
-    return score_folds(job.model, job.rows, units, folds, job.sampler, job.threads)
+    return score_folds(job.model, job.rows, units, folds, job.sampler, job.threads, job.blind)
 
 
 def _has_errors(model: Model) -> bool:
@@ -102,10 +103,10 @@ def compare_models(job: Job) -> CheckedComparison:
 
     findings = {name: [not_refitted(models[name].compared.fit.convergence)] for name in fitted if name not in scores}
     primary = models[job.read("primary")].compared
-    frame, candidates = job.read("shared_rows"), [own.compared.model for own in models.values()]
+    frame, candidates = job.read("shared_rows").dropna(axis=1), [own.compared.model for own in models.values()]
     for name, own in scores.items():
         model = models[name].compared.model
-        signal = Residuals.of(own, model, primary.rows.y, generator(0, "unused")).signal
+        signal = Residuals.of(own.for_checks, model, primary.rows.y, generator(0, "unused")).signal
         findings[name] = [
             check_pareto_k(own, name in held_out, model.can_hold_out),
             *check_omitted_groups(model, candidates, [] if groups is None else groups.columns, frame, signal),

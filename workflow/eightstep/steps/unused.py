@@ -19,7 +19,7 @@ def check_unused(config: Config, models: Mapping[str, Prepared], variables: list
     sections += [(f"prior_alternatives.{name}", own, everywhere) for name, own in config.prior_alternatives.items()]
     sections += [(f"models.{name}.priors", config.models[name].priors, [model]) for name, model in regressions.items()]
     idle = [f"{place}.{key}" for place, priors, among in sections for key in _idle_priors(priors, among)]
-    idle += [key for key in ("predict", "family") if key in config.model_fields_set and not regressions]
+    idle += [key for key in ("predict", "family", "impute") if key in config.model_fields_set and not regressions]
     labelled = {name for own in models.values() for name in own.model.columns}
     if not any(model.response.se or model.trials for model in everywhere):  # A forest plot may use it.
         idle += [f"study.public: {name}" for name in config.study.public if name not in labelled]

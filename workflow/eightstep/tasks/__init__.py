@@ -3,7 +3,7 @@
 from eightstep.tasks import resources
 from eightstep.tasks.task import MODEL, Task, compared, of_model, pictures
 
-FITTED = "model", "frame", "sampler"
+FITTED = "model", "frame", "sampler", "gaps"
 """The facts that a fit is made from."""
 ASKED = "blueprint", "variables", "asked", "absent"
 """Those that its answers add."""
@@ -29,13 +29,22 @@ _ANALYSIS = [
     Task(
         "draw_question", "drawing", "Each variable, and the outcome against each predictor.",
         each="", reads=("overview", "primary_rows", "primary_horizon", "units"), is_local=True,
-        may_write=pictures("1_question", "variables", "outcome", "survival"),
+        may_write=pictures("1_question", "variables", "outcome", "survival", "pattern"),
+    ),
+    Task(
+        "impute_tables", "s1_question", "One batch of imputations, from a chain of its own.",
+        each="{model}/{batch}", only="imputed", reads=FITTED, work=resources.IMPUTING, group="imputed", priority=1,
+    ),
+    Task(
+        "draw_imputations", "drawing", "Imputed beside observed values.",
+        only="imputed", reads=("gaps", "mask", "colour", "units"), needs=("impute_tables",), is_local=True,
+        may_write=pictures(f"1_question/{MODEL}", "imputed"),
     ),
 
     # 2 Likelihood and priors
     Task(
         "specify_model", "s2_model", "The model as maths, with the priors that are really used.",
-        reads=("model", "frame", "blueprint", "units"), has_findings=True,
+        reads=("model", "frame", "gaps", "blueprint", "units"), has_findings=True,
         shows=of_model("model.txt"), category="2 model", is_local=True,
     ),
 
@@ -56,9 +65,18 @@ _ANALYSIS = [
 
     # 4 Fit and 5 Diagnostics
     Task(
-        "fit_model", "s4_fit", "NUTS, tried again if the diagnostics are poor.",
-        reads=FITTED, needs=("compile_program",),
+        "fit_imputations", "s4_fit", "Short chains on each table of one batch.",
+        each="{model}/{batch}", only="imputed", reads=FITTED, needs=("compile_program", "impute_tables"),
+        work=resources.POOLING, group="imputed", priority=1,
+    ),
+    Task(
+        "fit_model", "s4_fit", "NUTS, tried again if the diagnostics are poor; or the imputations' draws, pooled.",
+        reads=FITTED, needs=("compile_program", "impute_tables", "fit_imputations"),
         work=resources.FITTING, group="fit", priority=1, milestone="Fitted {}.",
+    ),
+    Task(
+        "fit_complete", "s4_fit", "The complete cases alone.",
+        only="incomplete", reads=(*FITTED, "complete"), needs=("compile_program",), work=resources.FITTING,
     ),
     Task(
         "diagnose_fit", "s5_diagnostics", "A verdict on each diagnostic.",
@@ -77,8 +95,9 @@ _ANALYSIS = [
     # 6 Posterior
     Task(
         "summarise_posterior", "s6_posterior", "Parameters, effects, curves, and their sensitivity to the priors.",
-        reads=(*FITTED, *ASKED, "candidate"), needs=("fit_model",), has_findings=True,
-        shows=of_model("summary.csv", "effects.csv"), may_write=of_model("groups.csv", "means.csv", "synthesis.csv"),
+        reads=(*FITTED, *ASKED, "candidate", "complete"), needs=("fit_model", "fit_complete"), has_findings=True,
+        shows=of_model("summary.csv", "effects.csv"),
+        may_write=of_model("groups.csv", "means.csv", "synthesis.csv", "missing.csv"),
         category="6 posterior", work=resources.AVERAGING, group="fit",
     ),
     Task(
@@ -98,7 +117,7 @@ _ANALYSIS = [
     ),
     Task(
         "check_predictions", "s7_predictive_check", "Replicates and residuals against the data.",
-        reads=("model", "frame", "horizon", "arms", "occasions"), needs=("fit_model", "score_rows"),
+        reads=(*FITTED, "horizon", "arms", "occasions"), needs=("fit_model", "score_rows"),
         has_findings=True,
         work=resources.REPLICATING, group="fit", milestone="Checked the predictions of {}.",
     ),
@@ -131,7 +150,7 @@ _ANALYSIS = [
     ),
     Task(
         "answer_shared", "s8_compare", "A model's line in the table of candidates, where that is not its own answer.",
-        only="asked_again", reads=compared("model", "frame", *ASKED), needs=compared("fit_model"),
+        only="asked_again", reads=compared(*FITTED, *ASKED), needs=compared("fit_model"),
         work=resources.AVERAGING, group="shared",
     ),
     Task(
@@ -160,7 +179,7 @@ _ANALYSIS = [
 _REPORT = [
     Task(
         "write_report", "pages", "Succeeds even where a fit has failed, so that the user can read why.",
-        each="", reads=(*DRAWN, *ASKED, "row_numbers", *compared("row_numbers"), "reading", "provenance"),
+        each="", reads=(*DRAWN, *ASKED, "gaps", "row_numbers", *compared("row_numbers"), "reading", "provenance"),
         needs=(*(task.name for task in _ANALYSIS if task.has_findings or task.draws), "answer_shared"),
         shows=("report.html",), writes=("findings.json", FLAGGED_ROWS), category="Report", is_local=True,
     ),
@@ -183,7 +202,7 @@ _ON_DEMAND = [
     ),
     Task(
         "refit_alternatives", "s6_posterior", "One model under each alternative.",
-        reads=(*FITTED, *ASKED, *VARIED, *compared("model", "frame", *ASKED)),
+        reads=(*FITTED, *ASKED, *VARIED, *compared(*FITTED, *ASKED)),
         needs=("fit_model", *compared("fit_model")), on_demand=True,
         work=resources.REFITTING, milestone="Refitted {} under its alternatives.",
     ),
@@ -195,7 +214,7 @@ _ON_DEMAND = [
     ),
     Task(
         "export_draws", "exports", "A file on which ArviZ's `loo` and predictive plots work.",
-        reads=("model", "frame"), needs=("fit_model",), on_demand=True, writes=of_model("arviz.nc"),
+        reads=FITTED, needs=("fit_model",), on_demand=True, writes=of_model("arviz.nc"),
         work=resources.EXPORTING, milestone="Wrote the file for ArviZ of {}.",
     ),
 ]

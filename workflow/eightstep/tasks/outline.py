@@ -1,6 +1,6 @@
 """Which jobs an analysis has, and what each waits for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from eightstep.tasks import TASKS
 from eightstep.tasks.task import COMPARED
@@ -9,6 +9,7 @@ type JobName = tuple[str, str]
 """A task, and the name of one of its jobs."""
 
 CALIBRATION_BATCH = 25
+IMPUTATION_BATCH = 10
 _STAND_INS = {task.stands_for: task.name for task in TASKS.values() if task.stands_for}
 
 
@@ -17,8 +18,23 @@ def calibration_batches(simulations: int) -> int:
     return -(-simulations // CALIBRATION_BATCH)
 
 
+def imputation_batches(imputations: int) -> int:
+    """Each is a job, so that they spread over cores, and a kill loses only those in hand."""
+    return max(1, imputations // IMPUTATION_BATCH)
+
+
+def imputations_in(batch: int, imputations: int) -> range:
+    count = imputation_batches(imputations)
+    return range(batch * imputations // count, (batch + 1) * imputations // count)
+
+
 def model_of(name: str) -> str:
     return name.partition("/")[0]
+
+
+def is_needed_by(name: str, job: JobName) -> bool:
+    """A batch needs only the same batch of another task."""
+    return job[1] == name or "/" not in name or "/" not in job[1]
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,9 @@ class Outline:
     predicted: list[str]
     refitted: list[str]
     asked_again: list[str]
+    imputed: list[str] = field(default_factory=list)
+    incomplete: list[str] = field(default_factory=list)
+    imputation_batches: int = 0
 
     @property
     def models(self) -> list[str]:
@@ -43,7 +62,8 @@ class Outline:
         if own.each in ("", "{program}"):
             return list(dict.fromkeys(self.programs.values())) if own.each else [""]
         models = getattr(self, own.only or "models")
-        batches = range(self.batches if "{batch}" in own.each else 1)
+        count = self.imputation_batches if own.only == "imputed" else self.batches
+        batches = range(count if "{batch}" in own.each else 1)
         return [own.each.format(model=model, batch=batch) for model in models for batch in batches]
 
     def jobs_for(self, need: str, model: str) -> list[JobName]:
@@ -60,4 +80,5 @@ class Outline:
         return [(task, name) for name in self.names(task) if model_of(name) == model]
 
     def needed(self, task: str, name: str) -> list[JobName]:
-        return list(dict.fromkeys(job for need in TASKS[task].needs for job in self.jobs_for(need, model_of(name))))
+        jobs = (job for need in TASKS[task].needs for job in self.jobs_for(need, model_of(name)))
+        return list(dict.fromkeys(job for job in jobs if is_needed_by(name, job)))

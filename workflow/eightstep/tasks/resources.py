@@ -60,6 +60,8 @@ class Work:
 LIGHT = Work()
 COMPILING = Work(least_megabytes=3000)
 FITTING = Work(lambda size: size.for_chains(size.chains), fits=1)
+IMPUTING = Work(fits=5)
+POOLING = Work(fits=5)
 REFITTING = Work(FITTING.threads, fits=5)
 RECOVERING = Work(lambda size: size.for_chains(2), fits=1)
 CALIBRATING = Work(fits=10)

@@ -30,7 +30,7 @@ class Task:
     summary: str
     each: str = MODEL
     """How its jobs are named: {model}, {model}/{batch} or {program}. Without a name, one job serves all models."""
-    only: Literal["", "predicted", "refitted", "asked_again"] = ""
+    only: Literal["", "predicted", "refitted", "asked_again", "imputed", "incomplete"] = ""
     """The models that have a job, if not all."""
 
     reads: tuple[str, ...] = ()

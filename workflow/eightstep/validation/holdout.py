@@ -13,6 +13,7 @@ from eightstep.model.model import Model
 from eightstep.model.rows import Rows, members_of, stable_centre
 from eightstep.runtime.blocks import generator, in_blocks
 from eightstep.runtime.progress import each
+from eightstep.validation.blind import MOST_DRAWS, Blind, honest, row_log_densities
 from eightstep.validation.unseen_groups import integrated_log_density
 
 FOLDS = 10
@@ -37,7 +38,9 @@ class CrossValidated:
     folds: int
 
 
-def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, threads: int = 1) -> HeldOut | Convergence:
+def hold_out(
+    model: Model, rows: Rows, units: list[Array], sampler: Sampler, threads: int = 1, blind: Blind | None = None
+) -> HeldOut | Convergence:
     """Or the diagnostics of a refit that fails.
 
     Design and priors stay frozen, so a level that loses its rows keeps its prior.
@@ -48,35 +51,39 @@ def hold_out(model: Model, rows: Rows, units: list[Array], sampler: Sampler, thr
     if fit.failed:
         return fit.convergence
     draws, known = fit.draws, rows.as_seen_in(~held_out)
-    fewer = draws.thinned(max(250, 1_000_000 // len(positions)))
+    draws, versions = (draws.thinned(MOST_DRAWS // 2), blind.versions) if blind else (draws, 1)
+    fewer = draws.thinned(max(100 if blind else 250, 1_000_000 // len(positions) // versions))
 
     def expectations(part: slice) -> Array:
         predictive = model.predictive(rows[positions[part]], fewer).given_earlier()
-        mean = model.predictive(known[positions[part]], fewer).mean()
+        mean = honest(model, known[positions[part]], fewer, blind).mean()
         return np.array([*(values.mean(axis=1) for values in predictive.cdf_bounds()), stable_centre(mean)[0]])
 
     def log_density(unit: Array) -> Array:
         if not known[unit].are_in_seen_groups:
             rng = generator(sampler.seed, "unseen", int(unit[0]))
             by_cause = [
-                integrated_log_density(own.model, own.rows(rows[unit]), own.rows(known[unit]), own.draws(draws), rng)
+                integrated_log_density(
+                    own.model, own.rows(rows[unit]), own.rows(known[unit]), own.draws(draws), rng, blind
+                )
                 for own in model.causes
             ]
             return np.sum(by_cause, axis=0)
-        people = members_of(np.unique(rows.persons[unit], return_inverse=True)[1])
+        tied = blind.sharing[unit] if blind else rows.persons[unit]
+        sets = members_of(np.unique(tied, return_inverse=True)[1])
 
-        def of_people(part: slice) -> Array:
-            return model.predictive(rows[unit[np.concatenate(people[part])]], draws).log_density().sum(axis=0)
+        def of_sets(part: slice) -> Array:
+            return honest(model, rows[unit[np.concatenate(sets[part])]], draws, blind, True).log_density().sum(axis=0)
 
-        return np.sum(in_blocks(of_people, len(people), len(draws) * len(unit) // len(people)), axis=0)
+        return np.sum(in_blocks(of_sets, len(sets), versions * len(draws) * len(unit) // len(sets)), axis=0)
 
     def score_units(part: slice) -> Array:
         block = np.concatenate(units[part])
         if len(block) == len(units[part]) and known[block].are_in_seen_groups:
-            return _log_mean_exp(model.predictive(rows[block], draws).log_density())
+            return _log_mean_exp(row_log_densities(model, rows[block], draws, blind))
         return np.array([_log_mean_exp(log_density(unit)) for unit in units[part]])
 
-    low, high, mean = np.hstack(in_blocks(expectations, len(positions), len(fewer), threads))
+    low, high, mean = np.hstack(in_blocks(expectations, len(positions), versions * len(fewer), threads))
     return HeldOut(np.concatenate(in_blocks(score_units, len(units), len(draws), threads)), low, high, mean)
 
 
@@ -90,7 +97,13 @@ def fold_of_units(count: int, seed: int) -> Array:
 
 
 def cross_validate(
-    model: Model, rows: Rows, unit_of_row: Array, folds: Array, sampler: Sampler, threads: int = 1
+    model: Model,
+    rows: Rows,
+    unit_of_row: Array,
+    folds: Array,
+    sampler: Sampler,
+    threads: int = 1,
+    blind: Blind | None = None,
 ) -> CrossValidated | Convergence:
     units = members_of(unit_of_row)
     elpd, mean = np.empty(len(units)), np.empty(len(rows))
@@ -98,7 +111,7 @@ def cross_validate(
 
     def score(fold: int) -> Convergence | None:
         chosen = [units[unit] for unit in np.flatnonzero(folds == fold)]
-        scored = hold_out(model, rows, chosen, lighter, min(threads, FOLD_CHAINS))
+        scored = hold_out(model, rows, chosen, lighter, min(threads, FOLD_CHAINS), blind)
         if isinstance(scored, Convergence):
             return scored
         elpd[folds == fold], mean[np.concatenate(chosen)] = scored.elpd, scored.mean

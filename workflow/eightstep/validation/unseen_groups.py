@@ -4,6 +4,8 @@ Drawing those effects from their prior fails for a group with many rows, since f
 So for each posterior draw they are importance-sampled around their conditional mode.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from eightstep.arrays import Array
@@ -12,30 +14,38 @@ from eightstep.model.family import MU
 from eightstep.model.model import Model
 from eightstep.model.predictive import Predictive
 from eightstep.model.rows import Draws, Rows
+from eightstep.validation.blind import Blind
 
 MOST_STEPS = 30
 
 
-def integrated_log_density(model: Model, rows: Rows, known: Rows, draws: Draws, rng: np.random.Generator) -> Array:
+def integrated_log_density(
+    model: Model, rows: Rows, known: Rows, draws: Draws, rng: np.random.Generator, blind: Blind | None = None
+) -> Array:
     """One value per draw used. `known` is `rows` with the unseen groups' indices at -1."""
     unseen = {name: np.unique(members[known.members[name] < 0]) for name, members in rows.members.items()}
     effects = sum(len(unseen[group.name]) * group.size for group in model.groups)
     draws = draws.thinned(int(np.clip(4e6 / (len(rows) * effects), 100, 1000)))
+    blind = blind if blind and blind.has_gaps(rows).any() else None
+    draws = draws.thinned(int(np.clip(2e6 / (len(rows) * blind.versions), 50, 200))) if blind else draws
     loadings = _loadings(model, rows, unseen, draws)
     base = model.predictive(known, draws)
+    if blind:  # The filled table then only guides the search. Where a slope's own column has gaps, they move it too.
+        over_gaps = blind.predictive(model, known, draws, together=True)
+        over_loadings = _loadings(model, blind.copies(rows), unseen, draws)
     if model.visits:  # An effect moves a visit's prediction only by what the earlier visits do not already show.
         filtered = [np.multiply(*innovations_at(own.T, base.at)).T for own in np.moveaxis(loadings[MU], -1, 0)]
         base, loadings = base.given_earlier(), {MU: np.stack(filtered, axis=-1)}
     family = base.family
 
-    def given(z: Array) -> Predictive:
-        moved = base
-        for name, own in loadings.items():
-            moved = moved.moved((own @ z[:, :, None])[:, :, 0].T, name)
-        return moved
+    def given(z: Array, start: Predictive = base, by: dict[str, Array] = loadings) -> Predictive:
+        for name, own in by.items():
+            start = start.moved((own @ z[:, :, None])[:, :, 0].T, name)
+        return start
 
     def log_joint(z: Array) -> Array:
-        return given(z).log_density().sum(axis=0) - (z**2).sum(axis=1) / 2
+        own = replace(over_gaps, copies=given(z, over_gaps.copies, over_loadings)) if blind else given(z)
+        return own.log_density().sum(axis=0) - (z**2).sum(axis=1) / 2
 
     mode = np.zeros((len(draws), effects))
     for _ in range(MOST_STEPS):
@@ -51,7 +61,7 @@ def integrated_log_density(model: Model, rows: Rows, known: Rows, draws: Draws, 
         mode += step if family.is_normal else step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
         if family.is_normal or (gradient * step).sum(axis=1).max() < 0.05:
             break
-    if family.is_normal:  # The integrand is exactly normal.
+    if family.is_normal and not blind:  # The integrand is exactly normal.
         return log_joint(mode) - np.linalg.slogdet(precision)[1] / 2
 
     root = np.linalg.cholesky(precision)

@@ -1,4 +1,4 @@
-"""A normal approximation of the posterior. It chooses coordinates and the widths of default priors, never a result.
+"""A normal approximation of the posterior. It chooses coordinates, widens priors and imputes, but gives no result.
 
 A multilevel model has no joint mode to search for: the density is infinite where an sd is 0. So three kinds of step
 take turns. Fisher scoring moves each predictor's coefficients, with mu's effects; Newton's method moves each
@@ -18,6 +18,7 @@ from eightstep.engine.problem import Problem
 from eightstep.model.family import MU, Values
 
 MOST_ITERATIONS = 60
+STEPS_FROM_NEAR = 2
 SETTLED = 0.05
 """Steps smaller than this many posterior sds end the search."""
 CONFLICT = 3
@@ -31,8 +32,10 @@ def inverse_root(precision: Array) -> Array:
     return vectors / np.sqrt(np.maximum(values, 1e-15)) / scale[:, None]
 
 
-def approximate(problem: Problem) -> Approximation | None:
-    """None where the search breaks down, and so this accelerator does not apply."""
+def approximate(problem: Problem, near: Approximation | None = None) -> Approximation | None:
+    """None where the search breaks down, and so this accelerator does not apply. `near` is that of a like table."""
+    if near and (found := _search(problem, False, near)):
+        return found
     near_data = _search(problem, from_priors=False)
     if not near_data or not problem.model.constants or np.abs(near_data.prior_scores()).max() < CONFLICT:
         return near_data
@@ -40,10 +43,10 @@ def approximate(problem: Problem) -> Approximation | None:
     return max(filter(None, [near_data, _search(problem, from_priors=True)]), key=Approximation.log_mass)
 
 
-def _search(problem: Problem, from_priors: bool) -> Approximation | None:
+def _search(problem: Problem, from_priors: bool, near: Approximation | None = None) -> Approximation | None:
     try:
         with np.errstate(all="ignore"):
-            found = Approximation(problem, from_priors)
+            found = Approximation(problem, from_priors, near)
     except np.linalg.LinAlgError, RuntimeError:  # The second is SuperLU's.
         return None
     parts = found.coefficients, found.root, found.log_constants, found.effects, *found.covariances
@@ -51,7 +54,7 @@ def _search(problem: Problem, from_priors: bool) -> Approximation | None:
 
 
 class Approximation:
-    def __init__(self, problem: Problem, from_priors: bool) -> None:
+    def __init__(self, problem: Problem, from_priors: bool, near: Approximation | None = None) -> None:
         self.problem, self.model = problem, problem.model
         self.prior_df, location, scale = np.array([p.distribution.as_student for p in problem.coefficient_priors]).T
         scale = scale * problem.prior_widths
@@ -66,16 +69,19 @@ class Approximation:
         self.constant_scales = np.ones(len(self.log_constants))
         self.effects_per_coefficient = np.zeros((0, len(self.roots[MU])))
         """How far the effects' mode falls as each of mu's coefficients rises."""
-        self._search(from_priors)
+        if near:
+            self.coefficients, self.effects = near.coefficients.copy(), near.effects.copy()
+            self.log_constants, self.covariances = near.log_constants.copy(), list(near.covariances)
+        self._search(from_priors, STEPS_FROM_NEAR if near else MOST_ITERATIONS)
 
-    def _search(self, from_priors: bool) -> None:
+    def _search(self, from_priors: bool, iterations: int) -> None:
         signs = np.random.default_rng(0).choice([-1.0, 1.0], len(self.roots[MU]) + len(self.effects))
         if from_priors:
             own = self.problem.blocks[MU]
             self.coefficients[own] = np.linalg.solve(self.to_prior_scores, -self.prior_shift)[own]
             for _ in range(MOST_ITERATIONS // 2):
                 self._step_constants(0.0)
-        for _ in range(MOST_ITERATIONS):
+        for _ in range(iterations):
             moved = self._step_mu()
             if self.model.constants:
                 jitter = self._jitter(signs)
