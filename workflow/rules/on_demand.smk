@@ -5,7 +5,7 @@ rule calibration:
 
 
 rule sensitivity:
-    """Refits under other priors and rows."""
+    """The answers under other priors, rows and models, and if missing outcomes differ."""
     input:
         results_of("write_sensitivity"),
 

@@ -153,8 +153,8 @@ class Averager:
         variance = np.atleast_2d(variance).mean(axis=0)
         return bool((variance.max() - np.median(variance)) * (model.log_scale or LogScale()).log_of_base ** 2 > 3)
 
-    def answer(self, question: Question, samples: list[Draws], observed_groups: bool) -> list[Answer]:
-        """One for each set of draws."""
+    def sides(self, question: Question, observed_groups: bool) -> tuple[Rows, Rows, Array]:
+        """The rows that are averaged over, in both scenarios, and their weights."""
         index, weights = self._people(question)
         rows = self.rows if len(index) == len(self.rows) else self.rows[index]
         frame = self.scenarios.frame if rows is self.rows else self.scenarios.frame.iloc[index]
@@ -162,6 +162,11 @@ class Averager:
         before, after = (
             self.model.with_predictors(rows, scenario) for scenario in both_scenarios(self.scenarios, question, frame)
         )
+        return before, after, weights
+
+    def answer(self, question: Question, samples: list[Draws], observed_groups: bool) -> list[Answer]:
+        """One for each set of draws."""
+        before, after, weights = self.sides(question, observed_groups)
         between = mean_change(before, after, weights)
         if not self.model.is_curved:
             return [
@@ -199,7 +204,7 @@ class Averager:
             return index, weights / weights.sum()
         if self.model.groups:
             group = self.rows.members[self.model.groups[-1].name][index]
-            weights = weights / np.bincount(group, weights)[group]
+            weights = weights / np.bincount(group + 1, weights)[group + 1]
         deciding = self.scenarios.frame[sorted(self.scenarios.lineage.ancestors(*question.context.varies_with))]
         if self._is_even_in_predictor(question) and all(is_category(values) for _, values in deciding.items()):
             if deciding.columns.empty:

@@ -1,7 +1,7 @@
 """The comparisons to make: those that suit how each focus predictor enters the model, and the user's contrasts."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -161,14 +161,30 @@ def _by_moderators(scenarios: Scenarios, question: Question) -> Iterator[Questio
             yield from (replace(question, at={name: value}) for value in dict.fromkeys(values))
 
 
-def _contrast(scenarios: Scenarios, name: str, contrast: Contrast, config: Config) -> Question:
-    for column in (contrast.of, *contrast.at):
+def asked_again(scenarios: Scenarios, question: Question) -> Question:
+    """Another model's question, if this one can answer it."""
+    _check_settable(scenarios, question.predictor, question.at)
+    values = {question.predictor: question.end, **question.at, **question.within}
+    for name, value in values.items():
+        if name not in scenarios.frame:
+            raise UnanswerableError(f"the model lacks {name}")
+        if isinstance(value, str) != is_category(scenarios.frame[name]):
+            raise UnanswerableError(f"it takes {name} as levels")
+    return in_context(scenarios, question)
+
+
+def _check_settable(scenarios: Scenarios, varied: str, held: Iterable[str]) -> None:
+    for column in (varied, *held):
         is_known = column in scenarios.frame and scenarios.lever(column)
-        if not (_matters(scenarios, column) or (is_known and column != contrast.of)):
+        if not (_matters(scenarios, column) or (is_known and column != varied)):
             elsewhere = f"{column} enters only the spread, the group terms or the trials"
             raise UnanswerableError(elsewhere if is_known else f"the model lacks {column}")
         if not is_known:
             raise UnanswerableError(why_not_alone(scenarios, column) + ". Ask about a column that it is made from")
+
+
+def _contrast(scenarios: Scenarios, name: str, contrast: Contrast, config: Config) -> Question:
+    _check_settable(scenarios, contrast.of, contrast.at)
     margin = max(abs(contrast.above or 0), abs(contrast.below or 0))
     model = scenarios.model
     if (

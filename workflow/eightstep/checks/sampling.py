@@ -13,7 +13,7 @@ from eightstep.wording import counted
 
 MOST_RELATIVE_MCSE = 0.05
 MOST_RELATIVE_POOLED_MCSE = 0.125
-"""An imputation for each percent of missing information gives 0.1 (White and others 2011), itself known roughly."""
+"""An imputation for each percent of missing information gives 0.1, which is itself known only roughly."""
 LOWEST_BFMI = 0.3
 _LONGER = (
     "Raise `sampler.draws`. If that does not help, the data cannot tell some parameters apart: "

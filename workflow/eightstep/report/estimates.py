@@ -32,7 +32,7 @@ def in_points(effect: Effect, model: Model) -> bool:
     return effect.scale == "superiority" or (effect.scale == "difference" and is_probability)
 
 
-def _written(effect: Effect, model: Model, value: float) -> str:
+def written(effect: Effect, model: Model, value: float) -> str:
     factor = 100 if in_points(effect, model) else 1
     return to_precision(factor * value, factor * effect.error_of(value))
 
@@ -49,8 +49,8 @@ def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
         joined([*question.context.held, *groups], 6) or "nothing",
         units.effect(model, effect.scale, effect.time, "the level" if model.levels and effect.level else effect.level)
         + points,
-        _written(effect, model, effect.estimate),
-        " to ".join(_written(effect, model, end) for end in (effect.low, effect.high)),
+        written(effect, model, effect.estimate),
+        " to ".join(written(effect, model, end) for end in (effect.low, effect.high)),
         probability(effect.p_increase),
         " to ".join(to_precision(factor * end, factor * abs(end) / 100) for end in effect.prior_interval or ()),
         effect.level,

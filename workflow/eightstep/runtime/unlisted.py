@@ -25,6 +25,7 @@ _STARTS = {
     "effects.csv": _EFFECTS,
     "means.csv": rb"name,predictor,value,at,time,level,mean,sd,",
     "missing.csv": rb"name,predictor,change,at,scale,time,level,",
+    "tipping.csv": rb"name,at,arm,missing,direction,",
     "synthesis.csv": rb"quantity,at,study,estimate,se,mean,",
     "groups.csv": rb"grouping,term,group,rows,mean,sd,",
     "predictions.csv": rb"(?s).*,(pred_q2.5,pred_q97.5|mean_q97.5\[.+\]\x22?),extrapolated,note\n",

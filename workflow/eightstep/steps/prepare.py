@@ -26,6 +26,7 @@ from eightstep.runtime.inputs import inputs_key, resolve
 from eightstep.runtime.layout import Layout
 from eightstep.runtime.progress import say
 from eightstep.runtime.records import save, stored_key
+from eightstep.steps.advised import Stock
 from eightstep.steps.arms import as_strata, choose_arm
 from eightstep.steps.candidates import Prepared, prepare_candidates
 from eightstep.steps.consistency import (
@@ -160,10 +161,15 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
         "alternatives": config.prior_alternatives,
         NEW_ROWS: (given, new),
     }
-    by_model = {
+    by_model: dict[str, Facts] = {
         name: {"arms": _arms(facts["overview"], rows, own), "occasions": occasions_of(config, own, table)}
         for name, own in models.items()
     }
+    occasions = by_model[config.primary_model]["occasions"]
+    named = [own.repeated.visit for own in config.models.values() if own.repeated]
+    named += [occasions.subject, occasions.visit] if occasions else []
+    facts["all_rows"] = Columns(list(rows), np.ones(len(rows), bool))
+    facts["stock"] = Stock.of(config, table, facts["all_rows"], primary, named, findings, mask)
     write_json(layout.plan, _store(layout, key, facts, by_model, models, rows) | {"is_example": is_example})
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from eightstep.answers.alternatives import MAIN_ANALYSIS
 from eightstep.answers.curves import Curve, regression_curves
 from eightstep.answers.effects import Effect, effects_table, means_table, missing_table
 from eightstep.answers.groups import group_estimates
@@ -29,7 +30,6 @@ from eightstep.steps.job import Job
 
 MOST_HISTOGRAMS = 12
 PRIOR_DRAWS = 500
-MAIN_ANALYSIS = "main analysis"
 
 
 @dataclass(frozen=True)

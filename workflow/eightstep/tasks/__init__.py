@@ -207,10 +207,23 @@ _ON_DEMAND = [
         work=resources.REFITTING, milestone="Refitted {} under its alternatives.",
     ),
     Task(
+        "weigh_alternatives", "robustness", "The primary answer if the missing differ, and under each advised model.",
+        each="", reads=(*FITTED, *ASKED, "candidate", "complete", "primary", "stock", "all_rows"),
+        needs=(
+            "describe_data", "specify_model", "fit_model", "summarise_posterior", "check_predictions",
+            "compare_models", "refit_alternatives",
+        ),
+        on_demand=True, is_local=True,  # Advice may name a family that is not compiled yet.
+        work=resources.REFITTING, milestone="Tried the primary answer under every alternative.",
+    ),
+    Task(
         "write_sensitivity", "on_demand", "How the answers move.",
-        each="", reads=(*DRAWN, "provenance"), needs=("refit_alternatives",), on_demand=True, is_local=True,
-        writes=("sensitivity.html", "sensitivity.csv"),
-        may_write=pictures("sensitivity", *(f"{MODEL}_{number}" for number in range(1, 7))),
+        each="", reads=(*DRAWN, "provenance"), needs=("refit_alternatives", "weigh_alternatives"),
+        on_demand=True, is_local=True, writes=("sensitivity.html", "sensitivity.csv"),
+        may_write=(
+            "tipping.csv",
+            *pictures("sensitivity", "primary", "tipping", *(f"{MODEL}_{number}" for number in range(1, 7))),
+        ),
     ),
     Task(
         "export_draws", "exports", "A file on which ArviZ's `loo` and predictive plots work.",
