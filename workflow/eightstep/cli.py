@@ -28,7 +28,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     init = commands.add_parser("init", help=f"write a starter {DEFAULT_CONFIG} for a table")
     init.add_argument("table", type=Path, help="a CSV, text, Excel, Parquet, SPSS, Stata or SAS file")
-    init.add_argument("--outcome", required=True, metavar="COLUMN", help="the column to explain")
+    init.add_argument(
+        "--outcome", required=True, metavar="COLUMN", help="the column to explain, or one visit's in a wide table"
+    )
     init.add_argument("--sheet", help="the sheet of a workbook that has several")
     init.add_argument("--encoding", help="the encoding of a text file, such as cp1250")
     commands.add_parser(

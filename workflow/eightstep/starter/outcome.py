@@ -100,6 +100,14 @@ def describe_outcome(frame: pd.DataFrame, name: str, stored_order: Sequence[str]
     return response
 
 
+def of_visits(values: pd.Series, stored_order: Sequence[str]) -> Response:
+    """A score is taken as a measurement even if it is skewed, since only that has `repeated`."""
+    found = _of_cases(values.to_frame(), str(values.name), stored_order)
+    if found.family in ("bernoulli", "ordinal", "categorical") or (has_word(found.name, COUNT) and _is_whole(values)):
+        return replace(found, other_family=None)
+    return Response(values, "gaussian", "the outcome looks like a measurement")
+
+
 def _of_cases(frame: pd.DataFrame, name: str, stored_order: Sequence[str]) -> Response:
     values = frame[name]
     if values.nunique() == 2 and values.dtype.kind != "M":

@@ -29,6 +29,7 @@ MOST_LEVELS = 15
 ROWS_PER_COLUMN = 10
 EVENTS_PER_COLUMN = 5
 MOST_LOST_SHARE = 0.2
+MOST_IMPUTED_SHARE = 0.4
 
 
 @dataclass
@@ -38,10 +39,19 @@ class Choice:
     """The columns whose numbers stand for categories."""
     groups: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    arm: str | None = None
+    visit: str | None = None
+    """The column that data.stack makes."""
+    subject: str | None = None
+    """For `repeated`."""
 
     @property
     def terms(self) -> list[str]:
-        return [f"C({quoted(name)})" if name in self.coded else quoted(name) for name in self.predictors]
+        terms = {name: f"C({quoted(name)})" if name in self.coded else quoted(name) for name in self.predictors}
+        if not self.visit:
+            return list(terms.values())
+        arm = f"{terms.pop(self.arm)} * " if self.arm else ""
+        return [*terms.values(), f"{arm}C({quoted(self.visit)})"]
 
 
 def choose_predictors(reading: Reading, response: Response) -> Choice:
@@ -69,7 +79,8 @@ def choose_predictors(reading: Reading, response: Response) -> Choice:
     for name in usable.columns.difference(list(choice.left_out), sort=False):
         values = frame[name]
         is_coded = not is_category(values) and _is_coded(values, people)
-        together = kept.assign(**{name: to_category(values) if is_coded else values})
+        filled = values.ffill().bfill() if values.isna().mean() <= MOST_IMPUTED_SHARE else values
+        together = kept.assign(**{name: to_category(filled) if is_coded else filled})
         if why := _objection(together.dropna().drop(columns=choice.groups), response) or _follows_status(
             values, reading, response
         ):
@@ -182,7 +193,7 @@ def _objection(rows: pd.DataFrame, response: Response) -> str | None:
     """Why the last column cannot join the others."""
     y = response.values[rows.index]
     if len(rows) < (1 - MOST_LOST_SHARE) * len(response.values) or y.nunique() < 2:
-        return "its missing values would cost too many rows"
+        return "too many of its values are missing"
     if (rows.nunique() < 2).any():
         return "it, or another predictor, would be constant in the complete rows"
     cases = len(rows) // ROWS_PER_COLUMN

@@ -1,18 +1,17 @@
 """Every column that can be read, with its likely codes for a missing value taken out."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import pandas as pd
 
 from eightstep.config import Data
 from eightstep.data.categories import is_category
 from eightstep.data.columns import MissingCodeError
-from eightstep.data.formats import read_grid
 from eightstep.data.grid import Grid, unknown_column
 from eightstep.data.identifiers import Grouping, groupings, is_named_like_cluster, is_named_like_person
 from eightstep.data.missing import NO_ANSWER
 from eightstep.data.missing_codes import likely_codes
+from eightstep.data.stacking import stacked
 from eightstep.data.table import Table
 from eightstep.errors import UserError
 
@@ -37,8 +36,8 @@ class Reading:
         return replace(self, frame=frame, groupings=[])
 
 
-def read_table(path: Path, settings: Data, outcome: str) -> Reading:
-    grid = read_grid(path, settings.sheet, settings.encoding)
+def read_table(grid: Grid, settings: Data, outcome: str) -> Reading:
+    grid = stacked(grid, settings)
     if outcome not in grid.cells:
         raise unknown_column(outcome, grid.cells)
     labels = [

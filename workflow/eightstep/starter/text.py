@@ -4,6 +4,7 @@ import textwrap
 
 from eightstep.checks.values import screen_table
 from eightstep.data.categories import is_category
+from eightstep.data.stacking import with_rows_of_file
 from eightstep.data.syntax import quoted
 from eightstep.data.yaml_text import as_yaml, flow_map
 from eightstep.starter.outcome import Response
@@ -22,7 +23,11 @@ def formula(response: Response, choice: Choice, terms: list[str]) -> str:
 
 
 def _used(response: Response, choice: Choice) -> list[str]:
-    return [*response.columns, *choice.predictors, *choice.groups]
+    return [*response.columns, *choice.predictors, *choice.groups, *filter(None, [choice.visit, choice.subject])]
+
+
+def _with_gaps(reading: Reading, choice: Choice) -> list[str]:
+    return [name for name in choice.predictors if reading.frame[name].hasnans]
 
 
 def _listed(reading: Reading, response: Response, choice: Choice) -> dict[str, list[str]]:
@@ -34,6 +39,8 @@ def notices(reading: Reading, response: Response, choice: Choice) -> list[str]:
     lines, listed = list(response.notes), _listed(reading, response, choice)
     if listed:
         lines.append(f"These look like codes for a missing value, and are listed in data.missing: {flow_map(listed)}")
+    if gaps := _with_gaps(reading, choice):
+        lines.append(f"The gaps in {joined(gaps)} are imputed, so that no row is lost to them.")
     if choice.coded:
         lines.append(f"The numbers in {joined(choice.coded)} are taken as categories.")
     if choice.left_out:
@@ -45,9 +52,10 @@ def notices(reading: Reading, response: Response, choice: Choice) -> list[str]:
         _used(response, choice),
         response.name,
         slopes,
-        labels + choice.groups + [*filter(None, [response.person])],
+        labels + choice.groups + [*filter(None, [response.person, choice.subject])],
     )
-    return lines + [f"{finding.private_message} {finding.advice}" for finding in findings if finding.status != "pass"]
+    warnings = [f"{finding.private_message} {finding.advice}" for finding in findings if finding.status != "pass"]
+    return lines + [with_rows_of_file(own, reading.table.settings.stack) for own in warnings]
 
 
 def _prose(text: str, indent: str = "") -> list[str]:
@@ -57,6 +65,10 @@ def _prose(text: str, indent: str = "") -> list[str]:
 def _data(reading: Reading, response: Response, choice: Choice) -> list[str]:
     settings = reading.table.settings.model_dump(include={"path", "sheet", "encoding"}, exclude_none=True)
     lines = [f"  {key}: {as_yaml(value)}" for key, value in settings.items()]
+    if stack := reading.table.settings.stack:
+        columns = ", ".join(f"{as_yaml(name)}: {number}" for name, number in stack.columns.items())
+        lines += ["  stack:  # a row for each visit", f"    columns: {{{columns}}}"]
+        lines += [f"    values: {as_yaml(stack.values)}", f"    names: {as_yaml(stack.names)}"]
     if listed := _listed(reading, response, choice):
         lines += _prose("These look like codes for a missing value. If a column's are real, make its list [].", "  ")
         lines.append(f"  missing: {flow_map(listed)}")
@@ -71,7 +83,8 @@ def _data(reading: Reading, response: Response, choice: Choice) -> list[str]:
     amounts = [
         name
         for name in amounts
-        if reading.frame[name].nunique() > 2 and name not in [*choice.coded, *choice.groups, response.person]
+        if reading.frame[name].nunique() > 2
+        and name not in [*choice.coded, *choice.groups, response.person, choice.subject]
     ]
     lines += [f"  # units: {{{as_yaml(name)}: units}}  # for labels and sentences" for name in amounts[:1]]
     if where := reading.table.settings.where:
@@ -80,8 +93,10 @@ def _data(reading: Reading, response: Response, choice: Choice) -> list[str]:
     return [*lines, f"  # where: {where}  # keeps only the rows for which this is true"]
 
 
-def _model(name: str, formula: str, **settings: str | None) -> list[str]:
+def _model(name: str, formula: str, choice: Choice, **settings: str | None) -> list[str]:
     given = [f"    {key}: {as_yaml(value)}" for key, value in settings.items() if value]
+    if choice.subject and choice.visit:
+        given.append(f"    repeated: {{subject: {as_yaml(choice.subject)}, visit: {as_yaml(choice.visit)}}}")
     return [f"  {name}:", f"    formula: {as_yaml(formula)}", *given] if given else [f"  {name}: {as_yaml(formula)}"]
 
 
@@ -93,6 +108,7 @@ def _studies(response: Response) -> list[str]:
 
 def config_text(reading: Reading, response: Response, choice: Choice) -> str:
     main, other = formula(response, choice, choice.terms), response.other_family
+    gaps = _with_gaps(reading, choice)
     focus = [f"# focus: [{as_yaml(name)}]  # the predictors that you ask about" for name in choice.predictors[:1]]
     lines = [
         f"title: {as_yaml(f'What is associated with {response.name}')}",
@@ -107,9 +123,11 @@ def config_text(reading: Reading, response: Response, choice: Choice) -> str:
             else []
         ),
         *_studies(response),
+        *([f"study: {{arm: {as_yaml(choice.arm)}}}  # what is compared, at each visit", ""] if choice.arm else []),
         *(line for note in response.notes for line in _prose(note)),
         f"family: {response.family}  # because {response.reason}",
         *focus,
+        *[f"impute: true  # fills the gaps in {' '.join(joined(gaps).split())}"] * bool(gaps),
         "",
         "## The first model gives the answers. Choose its predictors by what you know of the subject:",
         "## these are simply the table's usable columns, in order. Default priors scale with the data.",
@@ -119,10 +137,15 @@ def config_text(reading: Reading, response: Response, choice: Choice) -> str:
             else []
         ),
         "models:",
-        *_model("main", main, **response.settings),
-        *(_model(other, main, family=other, **response.settings) if other else []),
+        *_model("main", main, choice, **response.settings),
+        *(_model(other, main, choice, family=other, **response.settings) if other else []),
         *(
-            _model("no_predictors", formula(response, choice, []), **response.settings)
+            _model(
+                "no_predictors",
+                formula(response, choice, Choice(visit=choice.visit).terms),
+                choice,
+                **response.settings,
+            )
             if choice.predictors and not response.studies
             else []
         ),
