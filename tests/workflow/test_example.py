@@ -157,6 +157,7 @@ def test_the_calibration_target_fans_out(folder, rng):
         ("counts", ["rate ratio", "a new subject", "overdispersed"]),
         ("repeated", ["a new row of a known Subject", "differs from one Subject to the next"]),
         ("survival", ["times the hazard of the event", "By 365 days the risk is", "wrong shape over time"]),
+        ("trial", ["patients with nothing missing alone give", "over all 100 patients"]),
         ("own_program", ["about equally well"]),
     ],
 )

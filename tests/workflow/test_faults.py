@@ -180,3 +180,17 @@ def test_run_says_what_to_install_where_there_is_no_conda(folder):
         (tools / name).symlink_to(shutil.which(name))
     output = folder.run(command=[ROOT / "run"], fails=True, PATH=tools, EIGHTSTEP_CACHE=folder.path / "cache")
     assert "Install micromamba" in output
+
+
+def test_an_imputed_analysis_keeps_its_batches_through_a_kill_and_does_not_depend_on_the_cores(folder, tmp_path):
+    table = TABLE.assign(x=TABLE["x"].mask(TABLE.index % 4 == 0))
+    other = folder.write(table, "y ~ x", impute={"imputations": 30}).copy(tmp_path / "other")
+    process = folder.start("posterior", "--cores", 1)
+    wait_for(lambda: len(list(folder.results.glob("logs/fit_imputations/a/*.log"))) > 1)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate(timeout=600)
+    wait_for(lambda: not working_in(folder))
+    redone = folder.rerun("posterior", "--cores", 1)
+    assert 0 < sum(job.startswith("fit_imputations") for job in redone) < 3
+    other.run("posterior", "--cores", 2)
+    assert folder.table("models/a/missing.csv").equals(other.table("models/a/missing.csv"))

@@ -77,7 +77,7 @@ def test_links_lead_somewhere(page):
         assert not heading or f"# {heading.replace('-', ' ')}\n" in target.read_text().lower(), heading
 
 
-@pytest.mark.parametrize("page", ["docs/outcomes.md", "docs/meta-analysis.md"])
+@pytest.mark.parametrize("page", ["docs/outcomes.md", "docs/meta-analysis.md", "docs/missing.md"])
 def test_the_configs_for_other_outcomes_are_accepted(tmp_path, page):
     for number, (_, text) in enumerate(blocks(page)):
         config = yaml.safe_load(text)

@@ -64,6 +64,18 @@ def test_a_cluster_gives_the_numbers_of_a_local_run(inside, tmp_path):
     assert folder.rerun(*PROFILE, command=launcher(inside, folder)) == set()
 
 
+def test_a_cluster_takes_each_batch_of_imputations_as_a_job(inside, tmp_path):
+    table, before = TABLE.assign(x=TABLE["x"].mask(TABLE.index % 4 == 0)), len(queue(inside, "--states=all"))
+    folder = Folder(tmp_path / "analysis").write(table, "y ~ x", impute={"imputations": 20})
+    folder.run("fit", *PROFILE, *EAGER, command=launcher(inside, folder))
+    assert len(queue(inside, "--states=all")) - before == 3
+    found, expected = (
+        arviz.from_netcdf(own.results / "models/a/posterior.nc").posterior
+        for own in (folder, run_locally(folder, tmp_path, "fit"))
+    )
+    assert found.equals(expected)
+
+
 def test_jobs_that_outlive_a_killed_run_do_not_spoil_the_next(inside, tmp_path):
     folder = Folder(tmp_path / "analysis").write(TABLE, SLOW)
     first = folder.start("fit", *PROFILE, command=launcher(inside, folder))
