@@ -119,6 +119,27 @@ def studies(rng, scale):
     return Case(table, {"models": {"main": {"formula": "y ~ (1 | study)", "se": "se"}}})
 
 
+def visits(rng, patients, count):
+    """One in twenty leaves after each visit, and one visit in fifty is missed."""
+    patients, steps = int(patients), np.arange(count)
+    arm, baseline = rng.integers(2, size=patients), rng.normal(50, 10, patients)
+    errors = rng.multivariate_normal(0 * steps, 10 + 25 * 0.7 ** np.abs(steps - steps[:, None]), patients)
+    who, when = np.nonzero((steps < rng.geometric(0.05, (patients, 1))) & (rng.random(errors.shape) > 0.02))
+    y = 0.6 * baseline[who] - 0.5 * arm[who] * when + errors[who, when]
+    table = pd.DataFrame({"id": who, "arm": np.where(arm[who], "drug", "control"), "baseline": baseline[who], "y": y})
+    model = {"formula": "y ~ baseline + arm * C(week)", "repeated": {"subject": "id", "visit": "week"}}
+    return Case(table.assign(week=when + 1), {"models": {"main": model}})
+
+
+def imputed(rng, rows, family, groups=0):
+    """Three predictors each lack a fifth of their values."""
+    case = regression(rng, rows, family, groups=groups)
+    for name in ("x1", "x2", "x3"):
+        case.table[name] = case.table[name].mask(rng.random(len(case.table)) < 0.2)
+    case.config["impute"] = True
+    return case
+
+
 def _family(name):
     return lambda rng, scale: regression(rng, 20_000 * scale, name)
 
@@ -140,6 +161,10 @@ WIDE = {name: _family(name) for name in FAMILIES} | {
     "smooths": lambda rng, scale: varied(rng, 20_000 * scale, ["y ~ s(x1) + s(x2) + x3"], 3),
     "200_ordinal_levels": many_levels,
     "meta_analysis": studies,
+    "6_visits": lambda rng, scale: visits(rng, 600 * scale, 6),
+    "12_visits": lambda rng, scale: visits(rng, 600 * scale, 12),
+    "imputed": lambda rng, scale: imputed(rng, 2000 * scale, "bernoulli"),
+    "imputed_groups": lambda rng, scale: imputed(rng, 2000 * scale, "gaussian", 100 * scale),
     "30_candidates": lambda rng, scale: varied(
         rng, 2000 * scale, [f"y ~ x{a} + x{b}" for a in (1, 2, 3, 4, 5) for b in range(6, 12)], 11
     ),

@@ -9,7 +9,9 @@ from eightstep.errors import UserError
 from eightstep.imputation.chain import impute
 from eightstep.imputation.support import Tails
 from eightstep.model.families import FAMILIES
+from eightstep.model.rows import members_of
 from eightstep.validation.holdout import hold_out
+from eightstep.validation.loo import person_log_densities
 from gappy import CASES
 from harness import DATA, QUICK, advised, assert_agrees, reference
 from tables import dropouts, model_of, sound, with_competing, within_bounds
@@ -292,3 +294,15 @@ def test_questions_and_other_candidates_leave_the_imputations_alone(analyse, rng
     alone, beside = (analyse(table, "y ~ x + arm", **FEW, **config) for config in ({}, other))
     assert alone.plan["keys"]["fit_model"]["a"] == beside.plan["keys"]["fit_model"]["a"]
     assert set(beside.comparison()["n"]) == {table["g"].count()}
+
+
+def test_a_patients_score_does_not_depend_on_others_who_share_an_imputed_value(analyse, rng):
+    table = dropouts(rng, 60).assign(site=np.arange(240) // 12)
+    table["beds"] = (table["site"] * 7 % 11).mask(table["site"] < 4)
+    model = {"formula": "y ~ beds + (1 | site)", "repeated": {"subject": "patient", "visit": "week"}}
+    job = analyse(table, model, **FEW).job
+    draws, people = job.model.draw_prior(3, rng), members_of(job.rows.persons)[:6]
+    assert [own.belongs_to for own in job.gaps.imputed] == ["site"]
+    assert person_log_densities(job.model, job.rows, draws, people, job.blind) == pytest.approx(
+        np.vstack([person_log_densities(job.model, job.rows, draws, [own], job.blind) for own in people])
+    )

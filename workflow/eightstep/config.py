@@ -178,7 +178,11 @@ class Impute(Section):
 
 
 def _switched(value: object) -> object:
-    return {"true": {}, "false": None}.get(value.lower(), value) if isinstance(value, str) else value
+    return (
+        {"true": {}, "yes": {}, "false": None, "no": None}.get(value.lower(), value)
+        if isinstance(value, str)
+        else value
+    )
 
 
 class Calibration(Section):

@@ -60,9 +60,10 @@ def every_visit(
 ) -> pd.DataFrame:
     """A row for each, patient after patient. Where one is missed, what is the same for all at that visit takes that
     value, and all else but the outcome keeps the patient's last value, or else takes the next."""
+    frame = frame[frame[visit].isin(visits)]
     patients, count = pd.factorize(frame[subject])[0], len(visits)
     places = pd.Index(visits).get_indexer(pd.Index(frame[visit].astype(object)))
-    given = frame.set_axis(patients * count + places)[places >= 0]
+    given = frame.set_axis(patients * count + places)
     whole = given.reindex(np.arange((patients.max() + 1) * count))
     patient, place = (pd.Series(own) for own in np.divmod(np.arange(len(whole)), count))
 

@@ -136,7 +136,7 @@ def find_gaps(
     sources = [whole[name] for name in reach.imputable if name in blank or not frame[name].hasnans]
     further = [using[name] for name in using[kept].count().sort_values(ascending=False, kind="stable").index]
     variables = []
-    for values in [*sources, *(own for own in further if own.name not in frame)]:
+    for values in [*sources, *(own for own in further if own.name not in (*reach.imputable, *reach.columns))]:
         if not can_be_imputed(values):
             raise UserError(
                 f"using: '{values.name}' is a date, or has over {MOST_LEVELS} levels. Derive a simpler one."
@@ -144,7 +144,7 @@ def find_gaps(
         owner = units_of(values, groupings)
         units = members[owner] if owner else np.arange(len(frame))
         own = Variable.of(carried(values, groupings)[kept], units, values.name in reach.as_levels)
-        variables.append(replace(own, belongs_to=owner, is_auxiliary=own.name not in frame))
+        variables.append(replace(own, belongs_to=owner, is_auxiliary=own.name not in reach.imputable))
         _refuse_nearly_empty(variables[-1])
     rng = np.random.default_rng(0)
     start = {own.name: rng.choice(own.codes[own.codes >= 0], own.missing.size) for own in variables if own.missing.size}

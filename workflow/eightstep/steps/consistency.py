@@ -99,6 +99,8 @@ def check_study(config: Config, models: Mapping[str, Prepared]) -> None:
     used = {name for own in models.values() for name in own.blueprint.lineage.ancestors(*own.model.predictors)}
     if config.study.id in config.study.public:
         raise UserError(f"study.public: '{config.study.id}' is study.id, and people's labels are never shown")
+    if config.impute and config.study.id in config.impute.using:
+        raise UserError(f"impute.using: '{config.study.id}' is study.id, by which imputation already goes. Remove it.")
     if config.study.arm and config.study.arm not in used:
         raise UserError(f"study.arm: '{config.study.arm}' is not a predictor of any formula. Add it to one.")
 

@@ -25,10 +25,13 @@ from eightstep.model.user_program import Signature, program_columns
 from eightstep.runtime.inputs import resolve
 
 
+def people_columns(config: Config) -> list[str]:
+    return [*filter(None, [config.study.id]), *[ROW] * bool(config.data.stack)]
+
+
 def beside_models(config: Config) -> list[str]:
     """The columns that imputation looks at, whether or not a model has them."""
-    people = [*filter(None, [config.study.id]), *[ROW] * bool(config.data.stack)]
-    return list(dict.fromkeys([*people, *(config.impute.using if config.impute else [])]))
+    return list(dict.fromkeys([*people_columns(config), *(config.impute.using if config.impute else [])]))
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,7 @@ class Needs:
     def groupings(self, config: Config) -> dict[str, pd.Series]:
         found = {":".join(own): group_labels(self.frame, own) for own in self.reach.groupings}
         found |= {own.subject: self.frame[own.subject] for own in [self.candidate.repeated] if own}
-        using = config.impute.using if config.impute else []
-        return found | {str(name): values for name, values in self.beside.items() if name not in using}
+        return found | {name: self.beside[name] for name in people_columns(config)}
 
     def absent(self, config: Config, kept: Array) -> pd.DataFrame:
         """The other rows. Under `impute` they take the person's value of a predictor, or else a typical one."""

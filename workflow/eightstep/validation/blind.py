@@ -70,16 +70,15 @@ class Blind:
             design[np.tile(has_gaps, self.versions)] = np.concatenate(self.designs[name][:, own])
         return copies
 
-    def predictive(self, model: Model, rows: Rows, draws: Draws, together: bool = False) -> OverGaps:
-        sharing = self.sharing[rows.position] if together else None
+    def predictive(self, model: Model, rows: Rows, draws: Draws, sharing: Array | None = None) -> OverGaps:
         return OverGaps(model.predictive(self.copies(rows), draws), self.versions, sharing)
 
 
 def honest(
-    model: Model, rows: Rows, draws: Draws, blind: Blind | None, together: bool = False
+    model: Model, rows: Rows, draws: Draws, blind: Blind | None, sharing: Array | None = None
 ) -> Predictive | OverGaps:
     return (
-        blind.predictive(model, rows, draws, together)
+        blind.predictive(model, rows, draws, sharing)
         if blind and blind.has_gaps(rows).any()
         else model.predictive(rows, draws)
     )

@@ -73,7 +73,8 @@ def hold_out(
         sets = members_of(np.unique(tied, return_inverse=True)[1])
 
         def of_sets(part: slice) -> Array:
-            return honest(model, rows[unit[np.concatenate(sets[part])]], draws, blind, True).log_density().sum(axis=0)
+            own = np.concatenate(sets[part])
+            return honest(model, rows[unit[own]], draws, blind, tied[own]).log_density().sum(axis=0)
 
         return np.sum(in_blocks(of_sets, len(sets), versions * len(draws) * len(unit) // len(sets)), axis=0)
 

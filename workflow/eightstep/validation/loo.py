@@ -113,7 +113,8 @@ def without_flattery(scores: Scores, model: Model, rows: Rows, fit: Fit, blind: 
 def person_log_densities(
     model: Model, rows: Rows, draws: Draws, people: list[Array], blind: Blind | None = None
 ) -> Array:
-    densities = honest(model, rows[np.concatenate(people)], draws, blind, "person" in rows.known).log_density()
+    own = rows[np.concatenate(people)]
+    densities = honest(model, own, draws, blind, own.known.get("person")).log_density()
     return np.add.reduceat(densities, np.cumsum([0, *map(len, people[:-1])]))
 
 

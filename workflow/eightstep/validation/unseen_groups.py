@@ -31,7 +31,7 @@ def integrated_log_density(
     loadings = _loadings(model, rows, unseen, draws)
     base = model.predictive(known, draws)
     if blind:  # The filled table then only guides the search. Where a slope's own column has gaps, they move it too.
-        over_gaps = blind.predictive(model, known, draws, together=True)
+        over_gaps = blind.predictive(model, known, draws, blind.sharing[rows.position])
         over_loadings = _loadings(model, blind.copies(rows), unseen, draws)
     if model.visits:  # An effect moves a visit's prediction only by what the earlier visits do not already show.
         filtered = [np.multiply(*innovations_at(own.T, base.at)).T for own in np.moveaxis(loadings[MU], -1, 0)]
