@@ -7,7 +7,8 @@ data {
   vector[N] y;                          // pattern by pattern, within that patient by patient, and then by visit
   int<lower=2> V;                       // visits
   int<lower=1, upper=3> form;           // unstructured, AR(1) or exchangeable
-  real<lower=0> visits_eta;
+  real<lower=0> visits_eta;             // of a single correlation's prior
+  real<lower=0> wishart_df;             // of that of unstructured ones
   real lowest_correlation;
   int<lower=1> G;                       // patterns
   array[G] int seen;                    // each one's number of visits,
@@ -26,7 +27,7 @@ parameters {
 transformed parameters {
   #include shared/terms.stan
   matrix[V, V] factor;
-  real log_determinant;                 // of the correlations
+  real correlation_prior = 0;
   {
     vector[rows(w)] free = w_centre + w_scale .* w;
     matrix[V, V] M = rep_matrix(0, V, V);
@@ -36,10 +37,12 @@ transformed parameters {
         M[i, i] = positive[i];
       }
       factor = guess * M;
-      log_determinant = 0;
+      matrix[V, V] inverse_factor = identity_matrix(V);
+      inverse_factor = mdivide_left_tri_low(factor, inverse_factor);
       for (i in 1:V) {
         positive[i] = sqrt(dot_self(factor[i]));
-        log_determinant += 2 * log(factor[i, i] / positive[i]);
+        correlation_prior -= (wishart_df + V + 1) * log(factor[i, i] / positive[i])
+                             + wishart_df / 2 * log(dot_self(col(inverse_factor, i)) * square(positive[i]));
         jacobian += (V - i + 1) * log(factor[i, i]) - V * log(positive[i]);
       }
     } else {
@@ -54,7 +57,7 @@ transformed parameters {
         }
       }
       factor = cholesky_decompose(M);
-      log_determinant = log1m(square(correlation));
+      correlation_prior = (visits_eta - 1) * log1m(square(correlation));
     }
   }
   real log_likelihood = 0;
@@ -76,5 +79,5 @@ transformed parameters {
 }
 model {
   #include shared/priors.stan
-  target += (visits_eta - 1) * log_determinant + log_likelihood;
+  target += correlation_prior + log_likelihood;
 }

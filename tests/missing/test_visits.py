@@ -140,6 +140,26 @@ def test_named_visits_need_their_order(analyse, rng):
     assert analyse(table, model, data={"levels": {"visit": names}}).job.model.visits.levels == names
 
 
+@pytest.mark.parametrize("visit", ["label", "week"])
+def test_the_last_visit_is_found_under_either_of_its_names(analyse, rng, visit):
+    table = dropouts(rng).assign(label=lambda own: "week " + own["week"].astype(str))
+    analysis = analyse(table, mmrm("y ~ arm * label", visit=visit), study={"arm": "arm"}, sampler=QUICK)
+    assert list(analysis.effects()["at"][1:]) == [f"label = week {week}" for week in (1, 2, 4, 12)]
+    assert "At the last visit, label = week 12," in analysis.report()
+
+
+@pytest.mark.parametrize("correlation", [0.97, 0.2])
+def test_many_visits_of_few_patients_give_the_interval_of_a_t_test(analyse, rng, correlation):
+    """With every visit observed, the answer at one of them rests on that visit alone."""
+    steps, treated = np.arange(11), np.arange(40) % 2
+    y = rng.multivariate_normal(0 * steps, correlation ** np.abs(steps - steps[:, None]), 40) * (1 + steps)
+    table = pd.DataFrame({"patient": np.arange(440) // 11, "week": [*steps] * 40, "y": y.ravel()})
+    found = analyse(table.assign(arm=np.where(table["patient"] % 2, "b", "a")), mmrm("y ~ arm * C(week)"), focus="arm")
+    low, high = stats.ttest_ind(y[treated == 1, -1], y[treated == 0, -1]).confidence_interval()
+    last = found.effects().iloc[-1]
+    assert 0.92 < (last["q97.5"] - last["q2.5"]) / (high - low) < 1.15
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

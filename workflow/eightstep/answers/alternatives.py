@@ -1,5 +1,6 @@
 """The primary answer under other analyses."""
 
+import math
 from dataclasses import dataclass, field
 
 from eightstep.answers.departures import Tipping, thresholds_of
@@ -36,8 +37,12 @@ class Robustness:
 
     @property
     def main(self) -> Effect:
-        """On the first of the scales that most alternatives have."""
-        return max(self.effects, key=lambda own: sum(bool(other.like(own)) for other in self.alternatives))
+        """On a scale that most alternatives have: that of the margin if there is one, and else the first."""
+
+        def merit(own: Effect) -> tuple[int, bool]:
+            return sum(bool(other.like(own)) for other in self.alternatives), not math.isnan(own.p_margin)
+
+        return max(self.effects, key=merit)
 
     @property
     def answered(self) -> list[tuple[Alternative, Effect]]:

@@ -29,7 +29,9 @@ MOST_SHIFTED_ROWS = 500
 class Tipping:
     arm: str
     missing: int
+    searched: float
     shifts: Array
+    """Those that are drawn, which lie round the tipping points."""
     band: Array
     """The lower end, the mean and the upper end × shifts."""
     points: list[tuple[float, float] | None]
@@ -85,22 +87,24 @@ class Departures:
 
     def tipping(self, answer: Array) -> list[Tipping]:
         """`answer` has the draws of the difference. An arm with no missing outcome is left out."""
-        question, found = self.question, []
+        question = self.question
         arms = zip(question.values, (question.start, question.end), strict=True)
         places = {
             label: np.flatnonzero(self.is_missing & (self.frame[question.predictor] == own)) for label, own in arms
         }
         places = {label: own for label, own in places.items() if len(own)}
-        for label, own in places.items():
-            shifted = self._shifter(answer, own)
-            shifts = np.linspace(-1, 1, 33) * self._reach(answer, list(places.values()))
-            band = np.transpose([shifted(shift) for shift in shifts])
-            points = [
-                _first_crossing(shifted, shifts[part], band[:, part], question)
-                for part in (slice(16, None, -1), slice(16, None))
-            ]
-            found.append(Tipping(label, len(own), shifts, band, points))
-        return found
+        shifters = {label: self._shifter(answer, own) for label, own in places.items()}
+        reach = self._reach(answer, list(places.values())) if places else 0
+        points = {
+            label: [_first_crossing(own, np.linspace(0, side * reach, 13), question) for side in (-1, 1)]
+            for label, own in shifters.items()
+        }
+        farthest = max((abs(point[0]) for own in points.values() for point in own if point), default=reach)
+        shifts = np.linspace(-1, 1, 21) * np.clip(2 * farthest, reach / 50, reach)
+        return [
+            Tipping(label, len(places[label]), reach, shifts, np.transpose([*map(own, shifts)]), points[label])
+            for label, own in shifters.items()
+        ]
 
     def _reach(self, answer: Array, arms: list[Array]) -> float:
         if self.model.family.binary:
@@ -181,11 +185,9 @@ class Departures:
         return found.reshape(-1, len(draws))
 
 
-def _first_crossing(
-    shifted: Callable[[float], Array], shifts: Array, band: Array, question: Question
-) -> tuple[float, float] | None:
+def _first_crossing(shifted: Callable[[float], Array], shifts: Array, question: Question) -> tuple[float, float] | None:
     """`shifts` lead away from 0."""
-    found = []
+    found, band = [], np.transpose([*map(shifted, shifts)])
     for end, threshold in ((end, own) for end in (0, 2) for own in thresholds_of(question)):
         for place in np.flatnonzero(np.diff(band[end] > threshold))[:1]:
             root = brentq(

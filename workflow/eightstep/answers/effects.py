@@ -311,8 +311,8 @@ def leading(effects: list[Effect]) -> list[Effect]:
 def at_last_visit(effects: list[Effect], model: Model) -> Effect:
     """The first effect, or else the same at the last visit, where that has an answer of its own."""
     first, term = effects[0], model.visits
-    last = term and replace(first.question, within={term.written.visit: term.levels[-1]})
-    return next((own for own in effects if own.question == last), first)
+    lasts = [replace(first.question, within={name: own[-1]}) for name, own in term.aliases.items()] if term else []
+    return next((own for own in effects if own.question in lasts), first)
 
 
 def means_table(effects: list[Effect]) -> pd.DataFrame:

@@ -150,7 +150,7 @@ def _by_moderators(scenarios: Scenarios, question: Question) -> Iterator[Questio
         if not _matters(scenarios, name, scenarios.model.predictors):  # It is only in an offset.
             continue
         term = scenarios.model.visits
-        visits = term.levels if term and name == term.written.visit else None
+        visits = term.aliases.get(name) if term else None
         if levels := visits or distinct_values(scenarios, name, MOST_MODERATOR_VALUES):
             yield from (replace(question, within={name: level}) for level in levels)
         else:

@@ -1,5 +1,6 @@
 """Each arm's mean at each visit, over all patients, beside what those who came show."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,7 @@ class Trajectories:
         return np.sum([own.observed for own in self.arms], axis=0)
 
 
-def _arm(everyone: Scenarios, focus: list[str], subject: str, visit: str) -> str | None:
+def _arm(everyone: Scenarios, focus: list[str], subject: str, visits: Collection[str]) -> str | None:
     """By preference, one whose effect changes with the visit."""
     frame = everyone.frame
     options = [
@@ -51,7 +52,7 @@ def _arm(everyone: Scenarios, focus: list[str], subject: str, visit: str) -> str
         if name not in everyone.blueprint.mask.columns and not frame[name].hasnans
         if 0 < len(distinct_values(everyone, name) or []) <= MOST_ARMS and is_fixed_within(frame[name], frame[subject])
     ]
-    return min(options, key=lambda name: visit not in everyone.shape(name).partners, default=None)
+    return min(options, key=lambda name: everyone.shape(name).partners.isdisjoint(visits), default=None)
 
 
 def trajectories(averager: Averager, focus: list[str], draws: Draws) -> Trajectories:
@@ -59,7 +60,10 @@ def trajectories(averager: Averager, focus: list[str], draws: Draws) -> Trajecto
     everyone, term = averager.scenarios, averager.model.visits
     assert term
     visit, frame, found = term.written.visit, everyone.frame, []
-    arm, observed_groups = _arm(everyone, focus, term.written.subject, visit), averager.needs_observed_groups(draws)
+    arm, observed_groups = (
+        _arm(everyone, focus, term.written.subject, term.aliases),
+        averager.needs_observed_groups(draws),
+    )
     for level in distinct_values(everyone, arm) or [] if arm else [None]:
         ends = [level if arm else own for own in term.levels]
         questions = [

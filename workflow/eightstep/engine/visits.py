@@ -102,10 +102,10 @@ class Guess:
 
 
 def _by_em(products: _Products, factor: Array) -> Array:
-    """One further patient, whose visits do not correlate, keeps it away from a singular matrix."""
+    """One further patient, who has only each visit's own noise, keeps it away from a singular matrix."""
     covariance = factor @ factor.T
     for _ in range(EM_STEPS):
-        total = np.diag(np.diag(covariance))
+        total = np.diag(1 / np.diag(np.linalg.inv(covariance)) + 1e-9 * np.diag(covariance))
         for seen, count, product in products:
             slopes = np.linalg.solve(covariance[np.ix_(seen, seen)], covariance[seen]).T
             total += slopes @ product @ slopes.T + count * (covariance - slopes @ covariance[seen])
@@ -142,6 +142,7 @@ def by_pattern(problem: Problem, guess: Guess, compresses: bool) -> tuple[Proble
         "V": count,
         "form": FORMS.index(term.written.covariance) + 1,
         "visits_eta": term.lkj_eta,
+        "wishart_df": term.wishart_df,
         "lowest_correlation": term.lowest_correlation,
         "G": len(found),
         "seen": [len(seen) for seen, _ in found],

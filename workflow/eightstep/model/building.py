@@ -138,7 +138,7 @@ def _with_terms(
     constants: list[Term] = [Constant.learn(own, chooser) for own in family.parameters if own.default]
     if candidate.repeated:
         with located("repeated"):
-            constants = [Visits.learn(candidate.repeated, frame, chooser)]
+            constants = [Visits.learn(candidate.repeated, frame, fixed.columns, chooser)]
     written, shaping = _spread(candidate, formula, family, blueprint), list[Term]()
     written |= {ZERO: parts[ZERO].fixed} if family.zero_part else {}
     if isinstance(family, Ordinal):

@@ -17,7 +17,7 @@ from eightstep.answers.effects import Effect
 from eightstep.model.model import Model
 from eightstep.report.estimates import in_points, written
 from eightstep.units import Units
-from eightstep.wording import counted, joined, significant
+from eightstep.wording import joined, significant
 
 
 def named(own: Alternative) -> str:
@@ -36,9 +36,12 @@ def _thresholds(values: list[float], effect: Effect, model: Model) -> str:
 def statement(found: Robustness, name: str, model: Model, units: Units) -> str:
     main = found.main
     value, low, high = (written(main, model, own) for own in (main.estimate, main.low, main.high))
+    question = replace(main.question, is_contrast=False)
+    is_overall = model.visits and model.visits.aliases.keys().isdisjoint({*question.at, *question.within})
     return (
-        f"The primary answer is that of {name} for {units.question(replace(main.question, is_contrast=False))}. "
-        f"Its {scale_of(main, model, units)} is {value}, with a 95% interval of {low} to {high}."
+        f"The primary answer is that of {name} for {units.question(question)}{', over all visits' * bool(is_overall)}. "
+        f"Its {scale_of(main, model, units)} is {value}, with a 95% interval of {low} to {high}. "
+        "No other answer is varied in this part; a contrast chooses which."
     )
 
 
@@ -48,7 +51,7 @@ def verdict(found: Robustness, model: Model) -> str:
     threshold = _thresholds(found.thresholds, found.main, model)
     shifting = [named(own) for own, effect in answered if found.shifts(effect)]
     crossing = [named(own) for own, effect in answered if found.crosses(effect)]
-    by, count = f"by {MOVING_SHIFT:g} posterior sds or more", counted(len(answered), "alternative")
+    by, count = f"by {MOVING_SHIFT:g} posterior sds or more", "the alternatives below"
     if not (shifting or crossing):
         return f"Of {count}, none moves the estimate {by}, or its interval across {threshold}."
     moves = (f"{_quoted(own)} move{'s' * (len(own) == 1)}" if own else "none moves" for own in (shifting, crossing))
@@ -88,16 +91,17 @@ def tipping(found: Robustness, model: Model, units: Units) -> list[str]:
             found.no_tipping
         )
     effect = next(own for own in found.effects if own.scale == "difference" and not own.level)
-    unit, sentences = shift_unit(model, units), []
+    unit, sentences = shift_unit(model, units), [f"This is about the {scale_of(effect, model, units)}."]
     for arm in found.tipping:
-        whose = f"the {counted(arm.missing, 'missing outcome')} where {effect.question.predictor} = {arm.arm}"
+        count = f"{arm.missing:,}{' over all visits' * bool(model.visits)}"
+        whose = f"the missing outcomes where {effect.question.predictor} = {arm.arm} ({count})"
         ways: dict[str, list[str]] = {}
         for direction, point in zip(("lower", "higher"), arm.points, strict=True):
             if point:
                 verb = "exclude" if effect.low < point[1] < effect.high else "include"
                 size = f"{significant(abs(point[0]), 2)} {unit} {direction}"
                 ways.setdefault(f"{verb} {_thresholds([point[1]], effect, model)}", []).append(size)
-        reach, limits = significant(arm.shifts[-1], 2), _thresholds(thresholds_of(effect.question), effect, model)
+        reach, limits = significant(arm.searched, 2), _thresholds(thresholds_of(effect.question), effect, model)
         if not ways:
             sentences.append(
                 f"No shift of up to {reach} {unit} either way in {whose} takes the interval across {limits}."

@@ -81,4 +81,6 @@ def _of_visits(grid: Grid, settings: Data, wide: Wide) -> tuple[Reading, Respons
     else:
         choice.groups.append(subject)
     note = f"{joined(stack.columns)} are taken as one measure at {len(stack.columns)} visits, and are stacked."
+    if not choice.arm:
+        note += f" For an answer at each visit, name the treatment in study.arm, and write it as X * C({stack.names})."
     return reading, replace(response, notes=[note, *response.notes]), choice

@@ -4,9 +4,11 @@ import textwrap
 
 from eightstep.checks.values import screen_table
 from eightstep.data.categories import is_category
+from eightstep.data.names import has_word
 from eightstep.data.stacking import with_rows_of_file
 from eightstep.data.syntax import quoted
 from eightstep.data.yaml_text import as_yaml, flow_map
+from eightstep.model.families.gaussian import Gaussian
 from eightstep.starter.outcome import Response
 from eightstep.starter.predictors import Choice
 from eightstep.starter.reading import Reading
@@ -43,6 +45,11 @@ def notices(reading: Reading, response: Response, choice: Choice) -> list[str]:
         lines.append(f"The gaps in {joined(gaps)} are imputed, so that no row is lost to them.")
     if choice.coded:
         lines.append(f"The numbers in {joined(choice.coded)} are taken as categories.")
+    visits = [name for name in choice.predictors if has_word(name, r"a?visit\w?|week|month|day|wave")]
+    if visits and choice.groups and response.family == Gaussian.name and not choice.visit:
+        lines.append(
+            f"If {visits[0]} numbers planned visits, the model key `repeated` suits them better than a group term."
+        )
     if choice.left_out:
         lines.append(f"Left out, for the reasons at the end of the config: {joined(choice.left_out)}")
     labels = [name for name in choice.predictors if name in choice.coded or is_category(reading.frame[name])]

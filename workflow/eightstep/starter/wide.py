@@ -26,7 +26,7 @@ _NAMES = [
     for pattern in (rf"(?P<stem>){_WHEN}", rf"(?P<stem>.+?)(?:[ _.]|(?=\d)){_WHEN}", rf"{_WHEN}[ _.](?P<stem>.+)")
 ]
 _BASELINE = "pre|base|baseline|bl"
-_ARM = "arm|treat|treatment|trt|tx|rx|group|intervention|allocation|condition|therapy"
+_ARM = "arm(?:cd)?|treat|treatment|trt[pa]?|tx|rx|group|intervention|allocation|condition|therapy"
 
 
 @dataclass(frozen=True)

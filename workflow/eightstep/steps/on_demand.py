@@ -122,7 +122,7 @@ def _of_primary(job: Job, found: Robustness, units: Units) -> dict[str, object]:
                 arm.missing,
                 direction,
                 *(point or (np.nan, np.nan)),
-                arm.shifts[-1],
+                arm.searched,
                 unit,
             )
             for arm in found.tipping

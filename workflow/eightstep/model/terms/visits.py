@@ -1,6 +1,6 @@
 """The covariance of a patient's residuals over visits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -11,12 +11,11 @@ from scipy import stats
 from eightstep.arrays import Array
 from eightstep.config import Repeated
 from eightstep.data.categories import as_labels
-from eightstep.data.visits import ordered_visits
+from eightstep.data.visits import is_fixed_within, ordered_visits
 from eightstep.errors import UserError
 from eightstep.limits import MAX_VISITS
 from eightstep.model.correlated import FACTOR
 from eightstep.model.design import level_numbers
-from eightstep.model.distributions import draw_correlation_factors
 from eightstep.model.family import SIGMA
 from eightstep.model.priors import Prior, PriorChooser
 from eightstep.model.rows import Draws, Rows
@@ -28,18 +27,30 @@ FEWEST_AT_VISIT = 3
 
 @dataclass(frozen=True)
 class Visits(Term):
-    """Its priors are those of the sds, then that of the correlations."""
+    """Its priors are those of the sds, then that which each pair of visits has for its correlation.
+
+    Unstructured correlations are jointly those of an inverse Wishart matrix. An LKJ prior on the whole would pull many
+    strong ones towards 0, and the sds down with them, until intervals were a fifth too narrow.
+    """
 
     written: Repeated
     levels: list[Any]
+    aliases: dict[str, list[Any]]
+    """The visit's column, and any predictor that only renames it, each with its value at every visit."""
 
     @classmethod
-    def learn(cls, written: Repeated, frame: pd.DataFrame, chooser: PriorChooser) -> Visits:
+    def learn(cls, written: Repeated, frame: pd.DataFrame, predictors: list[str], chooser: PriorChooser) -> Visits:
         levels = ordered_visits(frame[written.visit], chooser.blueprint.visit_order)
         _check(written, frame, len(levels))
         names = [f"{SIGMA.name}[{label}]" for label in as_labels(pd.Series(levels))]
         sds = [chooser.constant(SIGMA, name) for name in (names if written.is_unstructured else [SIGMA.name])]
-        return cls(FACTOR, SIGMA, [*sds, chooser.correlation(written.visit)], written, levels)
+        applies = "to each pair of visits; jointly as in an inverse Wishart matrix" * written.is_unstructured
+        correlation = replace(chooser.correlation(written.visit), applies=applies)
+        aliases = {written.visit: levels}
+        for name in sorted(chooser.blueprint.lineage.ancestors(*predictors) - {written.visit}):
+            if frame[name].nunique() == len(levels) and is_fixed_within(frame[name], frame[written.visit]):
+                aliases[name] = list(frame[name].groupby(frame[written.visit], observed=True).first().loc[levels])
+        return cls(FACTOR, SIGMA, [*sds, correlation], written, levels, aliases)
 
     @property
     def labels(self) -> list[str]:
@@ -52,6 +63,11 @@ class Visits(Term):
     @property
     def lkj_eta(self) -> float:
         return self.priors[-1].distribution.arguments[0]
+
+    @property
+    def wishart_df(self) -> float:
+        """That at which each correlation has this prior."""
+        return len(self.levels) - 1 + 2 * self.lkj_eta
 
     @property
     def lowest_correlation(self) -> float:
@@ -75,7 +91,7 @@ class Visits(Term):
         """Each row's share in each sd. A time between two visits has an sd between theirs."""
         if not self.written.is_unstructured:
             return np.ones((len(frame), 1))
-        return np.maximum(0, 1 - np.abs(self._places(frame)[:, None] - np.arange(len(self.levels))))
+        return np.maximum(0.0, 1.0 - np.abs(self._places(frame)[:, None] - np.arange(len(self.levels))))
 
     def sds(self, draws: Draws) -> Array:
         return np.linalg.norm(draws[self.name][: len(self.sd_priors)], axis=1)
@@ -98,10 +114,11 @@ class Visits(Term):
         return found | {name: (first * second).sum(axis=0) for name, (first, second) in pairs}
 
     def prior_subjects(self, draws: Draws) -> list[Array]:
-        """A single correlation has the prior that it would have between two visits."""
-        factor = draws[self.name][: None if self.written.is_unstructured else 2]
-        shares = np.einsum("iis->is", factor[:, : len(factor)]) / np.linalg.norm(factor, axis=1)
-        return [*self.sds(draws), 2 * np.log(shares).sum(axis=0)]
+        """The last is what eta - 1 multiplies in the log prior. For two visits, that is their log determinant."""
+        size = len(self.levels) if self.written.is_unstructured else 2
+        factor = np.moveaxis(draws[self.name][:size, :size], -1, 0)
+        precisions = np.sum(np.linalg.inv(factor) ** 2, axis=1)
+        return [*self.sds(draws), -np.log(np.einsum("sii->si", factor) ** 2 * precisions).sum(axis=1)]
 
     def correlation_factors(self, correlation: Array) -> Array:
         """Draws × visits × visits, where one correlation gives them all."""
@@ -111,7 +128,11 @@ class Visits(Term):
 
     def draw_prior(self, draw: PriorDraw, count: int, rng: np.random.Generator) -> dict[str, Array]:
         if self.written.is_unstructured:
-            factors = draw_correlation_factors(len(self.levels), self.lkj_eta, count, rng)
+            size = len(self.levels)
+            factors = np.linalg.cholesky(
+                stats.invwishart.rvs(self.wishart_df, np.eye(size), count, rng).reshape(-1, size, size)
+            )
+            factors /= np.linalg.norm(factors, axis=2, keepdims=True)
         else:
             prior = stats.beta(self.lkj_eta, self.lkj_eta, -1, 2)
             factors = self.correlation_factors(prior.isf(rng.uniform(1e-9, prior.sf(self.lowest_correlation), count)))
