@@ -71,4 +71,16 @@ def auxiliary(rng, rows):
     return whole, whole.assign(x=_blank(rng, whole["x"], whole["later"])), config, {"Intercept": 0, "x": 0.6}
 
 
-CASES = {case.__name__: case for case in (interaction, groups, survival, curve, categories, auxiliary)}
+def schools(rng, rows):
+    """w belongs to the school. A later test goes with the outcome in one way within schools, and another between."""
+    school = np.arange(rows) // 8
+    w, effect, other = rng.normal(size=(3, rows // 8))
+    noise = rng.normal(size=rows)
+    whole = pd.DataFrame({"school": school, "w": w[school], "y": (0.3 * w + 0.7 * effect)[school] + noise})
+    whole["later"] = rng.normal((w - 0.3 * effect + 0.5 * other)[school] + noise, 0.5)
+    seen = _blank(rng, pd.Series(w), whole.groupby("school")["later"].mean())
+    config = {"models": {"a": "y ~ w + (1 | school)"}, "impute": {"using": ["later"]}}
+    return whole, whole.assign(w=seen.to_numpy()[school]), config, {"w": 0.3}
+
+
+CASES = {case.__name__: case for case in (interaction, groups, survival, curve, categories, auxiliary, schools)}

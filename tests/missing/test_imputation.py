@@ -57,6 +57,9 @@ def test_it_finds_what_the_whole_table_says_where_the_complete_cases_do_not(anal
         own = fit.summary.set_index("parameter").loc[list(truth)]
         return (own["mean"] - full["mean"]).abs() / analysis.summary().loc[list(truth), "sd"]
 
+    if case == "schools":  # Its complete cases are sound, and `using` all but gives the missing values.
+        assert distances(analysis.job.fit).max() < 1.2
+        return
     assert distances(analysis.job.fit).max() < 2
     assert distances(analysis.job.result("fit_complete")).max() > 2.5
 

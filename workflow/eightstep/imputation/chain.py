@@ -43,10 +43,10 @@ class Chain:
         seen = outcome_features(model, self.outcome.rows) if self.outcome else []
         self.of_outcome = _by_row([Variable.of(own, np.arange(len(own)), False) for own in seen], len(self.frame))
         self.averaging = {own.name: _averaging(own.units) for own in self.variables}
+        wider = {own.name: _wider_groupings(own, gaps.groupings) for own in self.variables}
+        self.steady = {own.name: self._steady_features(own, wider[own.name]) for own in self.variables}
         self.regressions = {
-            own.name: (Levels if own.has_levels else Number)(
-                own, self._features(own).shape[1], _wider_groupings(own, gaps.groupings)
-            )
+            own.name: (Levels if own.has_levels else Number)(own, self._features(own).shape[1], wider[own.name])
             for own in self.variables
         }
         self.rounds = {own.name: list(self._rounds(own)) for own in self.variables}
@@ -76,8 +76,14 @@ class Chain:
     def _features(self, own: Variable) -> Array:
         """By its units. Those of other variables with gaps come first."""
         parts = [self.tables[other.name][self.codes[other.name][other.units]] for other in self._regressors(own)]
-        parts += [np.ones((len(self.frame), 1)), self.complete, *[self.of_outcome] * own.is_auxiliary]
-        return self.averaging[own.name] @ np.hstack(parts)
+        changing = self.averaging[own.name] @ np.hstack([np.empty((len(self.frame), 0)), *parts])
+        return np.hstack([changing, self.steady[own.name]])
+
+    def _steady_features(self, own: Variable, groupings: list[Array]) -> Array:
+        """With their means in each group, since groups need not go together as their members do."""
+        known = self.averaging[own.name] @ np.hstack([self.complete, *[self.of_outcome] * own.is_auxiliary])
+        means = [(_averaging(members) @ known)[members] for members in groupings]
+        return np.hstack([np.ones((len(known), 1)), known, *means])
 
     def _rounds(self, own: Variable) -> Iterator[tuple[Array, Array, Array]]:
         """Units that can be redrawn at once, the rows that tell of them, and the unit that each row tells of.
@@ -103,8 +109,10 @@ class Chain:
         for own in self.variables:
             for turn in self.rounds[own.name]:
                 self._redraw(own, *turn)
-            if own.is_auxiliary and own.missing.size:  # Its latent values follow the new ones.
-                self.regressions[own.name].update(self.codes[own.name], self._features(own), self.rng)
+            # Latent values follow their new values, and effects that were integrated out are drawn again.
+            for other in (other for other in self.variables if other.is_auxiliary and own.missing.size):
+                if other is own or self._effects_of(own, other) is not None:
+                    self.regressions[other.name].update(self.codes[other.name], self._features(other), self.rng)
 
     def _redraw(self, own: Variable, units: Array, places: Array, told: Array) -> None:
         codes, later = (
@@ -156,7 +164,14 @@ class Chain:
             latent.mean(features)[units] + change @ latent.slopes[first : first + table.shape[1]]
             for latent in regression.latents
         ]
+        if (place := self._effects_of(own, other)) is not None and isinstance(regression, Number):
+            return regression.log_density_of_groups(units, means[0], place, 1 / sizes)
         return regression.log_density(units, self.codes[other.name], means) / (sizes * share)
+
+    def _effects_of(self, own: Variable, other: Variable) -> int | None:
+        """Which of the other's groupings has this one's units as its groups."""
+        groupings = self.regressions[other.name].latents[0].groupings
+        return next((place for place, its in enumerate(groupings) if (its[other.units] == own.units).all()), None)
 
     @property
     def completion(self) -> Completion:

@@ -55,15 +55,15 @@ class Latent:
         """The latent values of the units that are `used` lie between these bounds. Returns them."""
         mean, design = self.mean(features), features[used]
         values = mean + self.sd * _truncated((low - mean) / self.sd, (high - mean) / self.sd, rng)
-        root = linalg.cholesky(design.T @ design / self.sd**2 + np.eye(design.shape[1]) / PRIOR_SD**2, lower=True)
-        pull = linalg.solve_triangular(root, design.T @ (values - self._of_groups())[used] / self.sd**2, lower=True)
-        self.slopes = linalg.solve_triangular(root.T, pull + rng.standard_normal(len(pull)))
         for place, members in enumerate(self.groupings):
             count, left = len(self.effects[place]), values - self.mean(features) + self.effects[place][members]
             precision = np.bincount(members, used, count) / self.sd**2 + 1 / self.variances[place]
             centre = np.bincount(members, left * used, count) / self.sd**2 / precision
             self.effects[place] = effects = rng.normal(centre, precision**-0.5)
             self.variances[place] = (effects @ effects + 0.05) / rng.chisquare(count + 1)
+        root = linalg.cholesky(design.T @ design / self.sd**2 + np.eye(design.shape[1]) / PRIOR_SD**2, lower=True)
+        pull = linalg.solve_triangular(root, design.T @ (values - self._of_groups())[used] / self.sd**2, lower=True)
+        self.slopes = linalg.solve_triangular(root.T, pull + rng.standard_normal(len(pull)))
         if not self.is_probit:
             left = (values - self.mean(features))[used]
             self.sd = float(np.sqrt((left @ left + 1e-4) / rng.chisquare(len(left))))
@@ -135,6 +135,16 @@ class Number(Regressed):
 
     def log_density(self, units: Array, codes: Array, means: list[Array]) -> Array:
         return -(((self.values[units] - means[0]) / self.latents[0].sd) ** 2) / 2
+
+    def log_density_of_groups(self, units: Array, means: Array, grouping: int, weights: Array) -> Array:
+        """For candidates that move whole groups, with those groups' effects integrated out: held still, they would pin
+        the present value. A group's rows share its log-density, and the `weights` of a unit's rows add up to 1."""
+        (latent,) = self.latents
+        groups = latent.groupings[grouping][units]
+        left = self.values[units] - means + latent.effects[grouping][groups]
+        sizes = np.bincount(groups, weights)[groups]
+        average = np.array([np.bincount(groups, own * weights)[groups] for own in left]) / sizes
+        return -(average**2) / (2 * (latent.variances[grouping] + latent.sd**2 / sizes)) * weights / sizes
 
 
 class Levels(Regressed):
