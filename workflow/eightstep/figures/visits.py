@@ -20,6 +20,7 @@ def draw_trajectories(album: Album, found: Trajectories, term: Visits, outcome: 
     gap, shown = np.diff(x).min(), _far_enough_apart(x)
     axes.set_xticks(x[shown], [shortened(term.labels[place], max(5, 70 // len(shown))) for place in shown])
     axes.set_xlabel(units.label(term.written.visit))
+    axes.xaxis.set_label_coords(0.5, -0.11)
     axes.set_xlim(x[0] - np.ptp(x) / 14, x[-1] + np.ptp(x) / 14)
 
     def write(text: str, across: float | None, line: int, colour: str) -> None:

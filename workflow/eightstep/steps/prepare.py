@@ -1,7 +1,7 @@
 """Everything that can be checked before sampling, and each candidate's rows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from eightstep.config import Config
 from eightstep.data.formats import read_grid
 from eightstep.data.frequencies import written_out
 from eightstep.data.grid import unknown_column
-from eightstep.data.rows import Selection, describe_selection, gap_patterns, lost_to_blanks, missing_counts, usable_rows
+from eightstep.data.rows import missing_counts, usable_rows
 from eightstep.data.stacking import naming_rows_of_file, stacked, with_rows_of_file
 from eightstep.data.syntax import is_date_call, parse
 from eightstep.data.table import Table
@@ -47,6 +47,7 @@ from eightstep.steps.plan import make_plan
 from eightstep.steps.privacy import People, learn_mask, shown_config
 from eightstep.steps.pruning import prune
 from eightstep.steps.roles import Roles
+from eightstep.steps.selection import patterns_of, selection_of
 from eightstep.steps.unused import check_unused
 from eightstep.tasks.outline import Outline, calibration_batches, imputation_batches
 from eightstep.tasks.task import COMPARED
@@ -123,7 +124,7 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
     reading = Reading(
         shown.data.model_copy(update={"path": ""}),
         missing_counts(rows.drop(columns=bounds)),
-        _selection(config, needs[config.primary_model], primary, own_frame, whole),
+        selection_of(config, needs[config.primary_model], primary, own_frame, whole),
         {name: int(own.kept.sum()) for name, own in models.items()},
         int(shared.sum()),
         [*findings, check_unused(config, models, list(rows))],
@@ -145,7 +146,7 @@ def _prepare(layout: Layout, written: Config, base: Path, is_example: bool) -> N
             roles.nested,
             arm,
             roles.hidden_or_grouping(mask),
-            _patterns(primary, own_frame),
+            patterns_of(primary, own_frame),
         ),
         # With the other candidates' columns too, which may have gaps there.
         "primary_rows": Columns(list(dict.fromkeys(columns + using + primary.variables)), primary.kept),
@@ -203,34 +204,6 @@ def _store(
     for name, own_facts in by_model.items():
         save(layout.record("prepared", name), key, own_facts)
     return plan
-
-
-def _selection(config: Config, need: Needs, own: Prepared, frame: pd.DataFrame, whole: Table) -> Selection:
-    """`frame` has the model's columns as they may be shown."""
-    missed = frame[own.model.outcome].isna().to_numpy() if own.model.visits else np.zeros(len(frame), bool)
-    unjudged, filled = lost_to_blanks(whole, frame.index), []
-    if config.impute and not need.program:  # Their blanks cost no row.
-        filled = [name for name in frame if need.reach.lineage.sources(name) <= set(need.reach.imputable)]
-    found = describe_selection(
-        frame, own.kept, len(whole.grid.cells), unjudged, own.blueprint.mask.columns, missed, filled
-    )
-    if own.gaps:
-        imputed = missing_counts(frame[own.kept])
-        return replace(found, imputed_rows=int(own.gaps.incomplete.sum()), imputed=imputed)
-    return replace(found, imputable=int(np.sum(need.rows(imputes=True) & ~own.kept)) if found.incomplete else 0)
-
-
-def _patterns(own: Prepared, frame: pd.DataFrame) -> tuple[pd.Series, str] | None:
-    blank, term = frame.isna(), own.model.visits
-    if term:
-        subject, visit = frame[term.written.subject], frame[term.written.visit]
-        seen = {
-            f"{term.written.visit} {label}": (visit == level) & ~blank[own.model.outcome]
-            for label, level in zip(term.labels, term.levels, strict=True)
-        }
-        others = blank.drop(columns=own.model.outcome) & ~blank[[own.model.outcome]].to_numpy()
-        blank = (~pd.DataFrame(seen).groupby(subject).any()).join(others.groupby(subject).any())
-    return (gap_patterns(blank), "patients" if term else "rows") if blank.any(axis=None) else None
 
 
 def _arms(overview: Overview, rows: pd.DataFrame, own: Prepared) -> pd.Series | None:

@@ -196,7 +196,7 @@ _ON_DEMAND = [
         work=resources.CALIBRATING, milestone="Fitted the simulated tables of batch {}.",
     ),
     Task(
-        "write_calibration", "on_demand", "ECDF bands and a verdict for each model.",
+        "write_calibration", "calibration_page", "ECDF bands and a verdict for each model.",
         each="", reads=("colour", "provenance"), needs=("simulate_ranks",), on_demand=True, is_local=True,
         writes=("calibration.html", "calibration.json"), may_write=pictures("calibration", MODEL),
     ),
@@ -217,7 +217,7 @@ _ON_DEMAND = [
         work=resources.REFITTING, milestone="Tried the primary answer under every alternative.",
     ),
     Task(
-        "write_sensitivity", "on_demand", "How the answers move.",
+        "write_sensitivity", "sensitivity_page", "How the answers move.",
         each="", reads=(*DRAWN, "provenance"), needs=("refit_alternatives", "weigh_alternatives"),
         on_demand=True, is_local=True, writes=("sensitivity.html", "sensitivity.csv"),
         may_write=(

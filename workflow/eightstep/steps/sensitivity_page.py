@@ -1,4 +1,4 @@
-"""The pages of the targets `calibration` and `sensitivity`."""
+"""The page and tables of the target `sensitivity`."""
 
 from dataclasses import replace
 
@@ -8,36 +8,19 @@ import pandas as pd
 from eightstep.answers.alternatives import ADVICE, JUMP, MAIN_ANALYSIS, MISSING, Alternative, Robustness
 from eightstep.answers.departures import thresholds_of
 from eightstep.answers.effects import COLUMNS, effects_table, leading
-from eightstep.checks.calibration import judge_ranks
-from eightstep.checks.findings import as_records
 from eightstep.figures.canvas import Picture
 from eightstep.figures.posterior import draw_effects
 from eightstep.figures.robustness import draw_tipping
-from eightstep.figures.simulated import draw_ranks
 from eightstep.report import robustness
 from eightstep.report.estimates import in_points
 from eightstep.report.render import render
-from eightstep.runtime.files import write_csv, write_json, write_text
+from eightstep.runtime.files import write_csv, write_text
 from eightstep.steps.drawing import album_of
 from eightstep.steps.job import Job
 from eightstep.units import Units
 from eightstep.wording import significant, to_precision
 
 MOST_FIGURES = 6
-
-
-def write_calibration(job: Job) -> None:
-    config, findings, pictures = job.read("provenance").config, [], {}
-    for name, own in job.models.items():
-        wanted = config.calibration.simulations
-        curves, finding = judge_ranks(pd.concat(own.results("simulate_ranks")).head(wanted), wanted)
-        findings.append((name, finding))
-        if curves:
-            draw_ranks(album := album_of(own, "calibration"), name, curves)
-            pictures[f"ranks-{len(findings)}"] = album.pictures[0].inside(job.root)
-    write_json(job.file("calibration.json"), as_records(findings))
-    page = render("calibration", title=f"Calibration: {config.title}", findings=findings, pictures=pictures)
-    write_text(job.file("calibration.html"), page)
 
 
 def write_sensitivity(job: Job) -> None:
