@@ -138,7 +138,7 @@ def test_refits_that_fail_show_their_diagnostics_and_the_rows_left_unscored(anal
         assert float(found[check].evidence.table.set_index("diagnostic").at["bulk ESS", "worst"]) < 100
     rows = pd.read_csv(analysis.results / "flagged_rows.csv").query("model == 'a' and check == 'pareto_k'")
     assert (list(rows["row"]), "The rows by their Pareto k." in page) == ([43], True)
-    monkeypatch.setattr("eightstep.steps.s8_compare.fit_model", hopeless)
+    monkeypatch.setattr("eightstep.imputation.fitting.fit_model", hopeless)
     assert "That fit had these diagnostics" in analyse(table, "y ~ arm", "y ~ x").report()
 
 

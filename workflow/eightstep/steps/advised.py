@@ -35,7 +35,7 @@ class Stock:
     """With the fact `all_rows`, all that a further candidate can be made from."""
 
     config: Config
-    """Without what only shapes the pages or the questions."""
+    """Only what building a model reads of it."""
     lineage: Lineage
     spare: pd.DataFrame
     """Columns that no candidate has, and that advice may name."""
@@ -63,8 +63,10 @@ class Stock:
             **{name: read_column(table.grid, name, table.settings, True) for name in ids if name not in frame}
         )
         orders = {name: table.order_of(name) for name in (primary.model.outcome, *named)}
-        plain: dict[str, object] = {"title": "", "questions": [], "predict": None, "contrasts": {}, "focus": []}
-        config = config.model_copy(update=plain | {"data": config.data.model_copy(update={"path": ""})})
+        data = config.data.model_copy(update={"path": ""})
+        config = Config(
+            data=data, study=config.study, models=config.models, times=config.times, impute=config.impute, focus=[]
+        )
         return cls(config, lineage, spare.reset_index(drop=True), orders, primary.variables, mask)
 
     def needs(self, candidate: Candidate, rows: pd.DataFrame, model: Model) -> Needs:
