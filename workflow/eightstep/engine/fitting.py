@@ -91,6 +91,11 @@ def _by_chain(arrays: dict[str, Array], settings: Settings) -> dict[str, Array]:
     return {name: values.reshape(settings.chains, -1) for name, values in arrays.items()}
 
 
+def diagnosed(run: Run, settings: Settings) -> tuple[pd.DataFrame, Convergence]:
+    summary = summarise(_by_chain(run.reading.reported | run.reading.monitored, settings), settings.imputations)
+    return summary, Convergence.of(summary, run.statistics, settings.max_treedepth)
+
+
 def fitted(run: Run, summary: pd.DataFrame, attempts: list[Attempt], accelerated_by: list[str]) -> Fit:
     found, settings, count = run.reading, attempts[-1].settings, len(run.reading.reported)
     parameters, statistics = _by_chain(found.reported, settings), run.statistics | _by_chain(found.statistics, settings)
@@ -113,9 +118,9 @@ def fit_model(
     settings, attempts = first_settings(targets, sampler), []
     while True:
         run = sample(model, targets, settings, threads)
-        summary = summarise(_by_chain(run.reading.reported | run.reading.monitored, settings))
-        attempts.append(Attempt(settings, Convergence.of(summary, run.statistics, settings.max_treedepth)))
-        if attempts[-1].convergence.status not in retry_on or len(attempts) > sampler.retries:
+        summary, state = diagnosed(run, settings)
+        attempts.append(Attempt(settings, state))
+        if state.status not in retry_on or len(attempts) > sampler.retries:
             return fitted(run, summary, attempts, max(targets, key=lambda own: own.start.warmup).accelerated_by)
         settings = stronger(attempts[-1])
 

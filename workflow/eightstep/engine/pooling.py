@@ -7,13 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from eightstep.arrays import Array
 from eightstep.config import Sampler
-from eightstep.engine.convergence import Convergence, summarise, within_imputations
-from eightstep.engine.fitting import Attempt, Fit, Run, first_settings, fitted, sample, stronger, targets_of
-from eightstep.engine.nuts import Settings
+from eightstep.engine.convergence import within_imputations
+from eightstep.engine.fitting import Attempt, Fit, Run, diagnosed, first_settings, fitted, sample, stronger, targets_of
 from eightstep.engine.targets import Reading
 from eightstep.model.model import Model
 from eightstep.model.rows import Draws, Rows
@@ -67,12 +65,6 @@ def _pooled(runs: Sequence[Run]) -> Run:
     )
 
 
-def _diagnosed(run: Run, settings: Settings) -> tuple[pd.DataFrame, Convergence]:
-    quantities = run.reading.reported | run.reading.monitored
-    summary = summarise({name: own.reshape(CHAINS, -1) for name, own in quantities.items()}, settings.imputations)
-    return summary, Convergence.of(summary, run.statistics, settings.max_treedepth)
-
-
 def fit_batch(
     model: Model, tables: Iterable[Rows], first: int, imputations: int, sampler: Sampler, threads: int = 1
 ) -> Batch:
@@ -91,7 +83,7 @@ def fit_batch(
             sample(model, own, replace(settings, seed=seed), threads).thinned(settings.draws // kept)
             for seed, own in each(list(zip(seeds, targets, strict=True)), "imputation")
         ]
-        state = _diagnosed(_pooled(runs), replace(settings, imputations=len(runs)))[1]
+        state = diagnosed(_pooled(runs), replace(settings, imputations=len(runs)))[1]
         attempts.append(Attempt(settings, state.scaled(imputations / len(runs))))
         if attempts[-1].convergence.status == "pass" or len(attempts) > sampler.retries:
             return Batch(runs, attempts, targets[0][0].accelerated_by)
@@ -100,13 +92,11 @@ def fit_batch(
 
 def pooled_fit(batches: Sequence[Batch], completions: Sequence[Mapping[str, Array]]) -> Fit:
     """Its settings are those of the batch that was tried most often."""
-    run, hardest = (
-        _pooled([run for batch in batches for run in batch.runs]),
-        max(batches, key=lambda own: len(own.attempts)),
-    )
+    run = _pooled([run for batch in batches for run in batch.runs])
+    hardest = max(batches, key=lambda own: len(own.attempts))
     settings = replace(
         hardest.attempts[-1].settings, draws=len(run.reading.draws) // CHAINS, imputations=len(completions)
     )
-    summary, state = _diagnosed(run, settings)
+    summary, state = diagnosed(run, settings)
     fit = fitted(run, summary, [*hardest.attempts[:-1], Attempt(settings, state)], hardest.accelerated_by)
     return replace(fit, completions=tuple(completions))
