@@ -45,6 +45,11 @@ class Robustness:
         return max(self.effects, key=merit)
 
     @property
+    def difference(self) -> Effect:
+        """What the tipping points are of."""
+        return next(own for own in self.effects if own.scale == "difference" and not own.level)
+
+    @property
     def answered(self) -> list[tuple[Alternative, Effect]]:
         main = self.main
         return [(own, effect) for own in self.alternatives if (effect := own.like(main))]

@@ -32,6 +32,12 @@ def in_points(effect: Effect, model: Model) -> bool:
     return effect.scale == "superiority" or (effect.scale == "difference" and is_probability)
 
 
+def scale_of(effect: Effect, model: Model, units: Units, level: str = "") -> str:
+    """`level` stands for the effect's own."""
+    points = " (%)" if effect.scale == "superiority" else " (percentage points)" * in_points(effect, model)
+    return units.effect(model, effect.scale, effect.time, level or effect.level) + points
+
+
 def written(effect: Effect, model: Model, value: float) -> str:
     factor = 100 if in_points(effect, model) else 1
     return to_precision(factor * value, factor * effect.error_of(value))
@@ -40,15 +46,13 @@ def written(effect: Effect, model: Model, value: float) -> str:
 def estimate(effect: Effect, own: ModelResults, units: Units) -> Estimate:
     model, question = own.model, effect.question
     groups = [f"{label} (groups)" for label in model.group_labels]
-    points = " (%)" if effect.scale == "superiority" else " (percentage points)" * in_points(effect, model)
     factor = 100 if in_points(effect, model) else 1
     return Estimate(
         own,
         f"{question.name}: " * question.is_contrast + units.question(replace(question, is_contrast=False)),
         question.condition,
         joined([*question.context.held, *groups], 6) or "nothing",
-        units.effect(model, effect.scale, effect.time, "the level" if model.levels and effect.level else effect.level)
-        + points,
+        scale_of(effect, model, units, "the level" if model.levels and effect.level else ""),
         written(effect, model, effect.estimate),
         " to ".join(written(effect, model, end) for end in (effect.low, effect.high)),
         probability(effect.p_increase),

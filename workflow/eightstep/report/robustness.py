@@ -15,18 +15,13 @@ from eightstep.answers.alternatives import (
 from eightstep.answers.departures import thresholds_of
 from eightstep.answers.effects import Effect
 from eightstep.model.model import Model
-from eightstep.report.estimates import in_points, written
+from eightstep.report.estimates import in_points, scale_of, written
 from eightstep.units import Units
 from eightstep.wording import joined, significant
 
 
 def named(own: Alternative) -> str:
     return f"{own.kind}: {own.label}" if own.kind in (CANDIDATE, ADVICE) else own.label
-
-
-def scale_of(effect: Effect, model: Model, units: Units) -> str:
-    points = " (%)" if effect.scale == "superiority" else " (percentage points)" * in_points(effect, model)
-    return units.effect(model, effect.scale, effect.time, effect.level) + points
 
 
 def _thresholds(values: list[float], effect: Effect, model: Model) -> str:
@@ -90,7 +85,7 @@ def tipping(found: Robustness, model: Model, units: Units) -> list[str]:
         return [f"Some outcomes are missing, but there is no tipping point: {found.no_tipping}."] * bool(
             found.no_tipping
         )
-    effect = next(own for own in found.effects if own.scale == "difference" and not own.level)
+    effect = found.difference
     unit, sentences = shift_unit(model, units), [f"This is about the {scale_of(effect, model, units)}."]
     for arm in found.tipping:
         count = f"{arm.missing:,}{' over all visits' * bool(model.visits)}"

@@ -12,7 +12,7 @@ from eightstep.figures.canvas import Picture
 from eightstep.figures.posterior import draw_effects
 from eightstep.figures.robustness import draw_tipping
 from eightstep.report import robustness
-from eightstep.report.estimates import in_points
+from eightstep.report.estimates import in_points, scale_of
 from eightstep.report.render import render
 from eightstep.runtime.files import write_csv, write_text
 from eightstep.steps.drawing import album_of
@@ -88,11 +88,8 @@ def _of_primary(job: Job, found: Robustness, units: Units) -> dict[str, object]:
         scale = units.effect(model, main.scale, main.time, main.level)
         draw_effects(album, "primary", effects, scale, "The primary answer under each alternative, with 95% intervals.")
     if found.tipping:
-        effect, unit = (
-            next(own for own in found.effects if own.scale == "difference"),
-            robustness.shift_unit(model, units),
-        )
-        question, scale = effect.question, robustness.scale_of(effect, model, units)
+        effect, unit = found.difference, robustness.shift_unit(model, units)
+        question, scale = effect.question, scale_of(effect, model, units)
         factor = 100 if in_points(effect, model) else 1
         draw_tipping(
             album, found.tipping, question.predictor, f"shift ({unit})", scale, thresholds_of(question), factor
