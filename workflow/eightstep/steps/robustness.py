@@ -1,6 +1,6 @@
 """The target `sensitivity`: the primary answer under every alternative."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from eightstep.answers.effects import Effect, at_last_visit, summarised
 from eightstep.answers.horizon import Horizon
 from eightstep.answers.question import Question
 from eightstep.answers.questions import asked_again
+from eightstep.arrays import Array
 from eightstep.engine.fitting import Fit
 from eightstep.errors import UserError
 from eightstep.imputation.fitting import fit_whole
@@ -37,15 +38,16 @@ def weigh_alternatives(job: Job) -> Robustness | None:
         absent = need.absent(stock.config, need.rows(bool(stock.config.impute)))
         absent = absent[absent[primary.model.outcome].isna()]
     departures = Departures(replace(answering, absent=absent).averager, question, primary.fit.draws)
-    alternatives = [*_of_missing(primary, posterior, answering, departures), *_of_priors(primary)]
+    can_tip = departures.is_missing.any() and not departures.why_not
+    answer = answering.answers(primary.fit)[0].values if can_tip else {}
+    alternatives = [*_of_missing(primary, posterior, answer, departures), *_of_priors(primary)]
     for name, own in job.models.items():
         if name != primary.model_name and own.model.terms:
             alternatives.append(_answered(CANDIDATE, name, Answering.of(own), own.fit, answering))
     alternatives += _of_advice(job, primary, answering)
 
-    tipping, no_tipping = [], departures.why_not * bool(departures.is_missing.any())
-    if departures.is_missing.any() and not no_tipping:
-        tipping = departures.tipping(answering.answers(primary.fit)[0].values["difference", ""])
+    tipping = departures.tipping(answer["difference", ""]) if can_tip else []
+    no_tipping = departures.why_not * bool(departures.is_missing.any())
     effects = [own for own in posterior.effects if own.question == question]
     return Robustness(effects, len(primary.frame), alternatives, tipping, no_tipping)
 
@@ -58,7 +60,7 @@ def _primary_question(primary: Job, posterior: Posterior, stock: Stock) -> Quest
 
 
 def _of_missing(
-    primary: Job, posterior: Posterior, answering: Answering, departures: Departures
+    primary: Job, posterior: Posterior, answer: Mapping[tuple[str, str], Array], departures: Departures
 ) -> Iterator[Alternative]:
     if complete := posterior.complete:
         rows = int(primary.read("complete").rows.sum())
@@ -70,7 +72,7 @@ def _of_missing(
         yield Alternative(MISSING, label, rows, [], "it needs the outcome itself, or its plain log")
         return
     scale = "ratio" if log_scale else "difference"
-    values = answering.answers(primary.fit)[0].values[scale, ""]
+    values = answer[scale, ""]
     values = departures.jump_to_reference(
         log_scale.forward(values) if log_scale else values, generator(primary.sampler.seed, "jump")
     )
