@@ -60,10 +60,8 @@ def trajectories(averager: Averager, focus: list[str], draws: Draws) -> Trajecto
     everyone, term = averager.scenarios, averager.model.visits
     assert term
     visit, frame, found = term.written.visit, everyone.frame, []
-    arm, observed_groups = (
-        _arm(everyone, focus, term.written.subject, term.aliases),
-        averager.needs_observed_groups(draws),
-    )
+    arm = _arm(everyone, focus, term.written.subject, term.aliases)
+    observed_groups = averager.needs_observed_groups(draws)
     for level in distinct_values(everyone, arm) or [] if arm else [None]:
         ends = [level if arm else own for own in term.levels]
         questions = [

@@ -8,7 +8,6 @@ from eightstep.wording import counted, joined
 
 MOST_DROPPED_SHARE = 0.05
 MOSTLY = 0.5
-IMPUTE = "impute: true"
 
 
 def check_dropped_rows(selection: Selection, primary: str) -> Finding:
@@ -18,10 +17,12 @@ def check_dropped_rows(selection: Selection, primary: str) -> Finding:
     causes = joined(f"{name} ({count:,})" for name, count in selection.missing.items())
     loss = f"{selection.incomplete:,} of {eligible:,} rows ({share:.1%}) were dropped for missing values in {causes}."
     sound = f"No {subject} lacks a value that the primary model needs."
+    if selection.imputed_rows:
+        sound = "No row was dropped for a missing value."
     advice = ["If the dropped rows differ from the kept ones (see step 1), the answers may be biased."]
     if selection.imputable:
         kept = "them" if selection.imputable == selection.incomplete else f"{selection.imputable:,} of them"
-        advice.append(f"Add `{IMPUTE}` to keep {kept}.")
+        advice.append(f"Add `impute: true` to keep {kept}.")
     if selection.incomplete > selection.imputable:
         advice.append(
             "Only predictors can be imputed: not outcomes, groups, offsets or what the filter tests. If the outcome "
@@ -32,11 +33,7 @@ def check_dropped_rows(selection: Selection, primary: str) -> Finding:
         1,
         "missing_rows",
         share > MOST_DROPPED_SHARE,
-        loss
-        if selection.incomplete
-        else "No row was dropped for a missing value."
-        if selection.imputed_rows
-        else sound,
+        loss if selection.incomplete else sound,
         loss,
         " ".join(advice),
         Numbers.of(

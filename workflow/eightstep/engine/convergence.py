@@ -128,11 +128,9 @@ class Convergence:
 
     def scaled(self, factor: float) -> Convergence:
         """What so many times the draws would give, if they are sound."""
-        r_hat, (bulk, tail) = (
-            self.r_hat,
-            (replace(own, value=own.value * factor) for own in (self.ess_bulk, self.ess_tail)),
-        )
-        return replace(self, r_hat=replace(r_hat, value=1 + (r_hat.value - 1) / factor), ess_bulk=bulk, ess_tail=tail)
+        r_hat = replace(self.r_hat, value=1 + (self.r_hat.value - 1) / factor)
+        bulk, tail = (replace(own, value=own.value * factor) for own in (self.ess_bulk, self.ess_tail))
+        return replace(self, r_hat=r_hat, ess_bulk=bulk, ess_tail=tail)
 
     @property
     def verdicts(self) -> dict[str, Status]:

@@ -115,10 +115,8 @@ class Chain:
                     self.regressions[other.name].update(self.codes[other.name], self._features(other), self.rng)
 
     def _redraw(self, own: Variable, units: Array, places: Array, told: Array) -> None:
-        codes, later = (
-            self.codes[own.name],
-            [other for other in self.variables[self._place(own) + 1 :] if other.is_auxiliary],
-        )
+        codes = self.codes[own.name]
+        later = [other for other in self.variables[self._place(own) + 1 :] if other.is_auxiliary]
         count = int(np.clip(TRIED_ROWS // len(places), FEWEST_CANDIDATES, MOST_CANDIDATES)) if self.outcome else 1
         options, weights = self.regressions[own.name].candidates(units, codes, self._features(own), count, self.rng)
         if not self.outcome and not own.has_levels:
@@ -148,9 +146,9 @@ class Chain:
         present = self.frame.iloc[np.tile(places, len(by_row))].reset_index(drop=True)
         trials = self.gaps.lineage.replay(present, {own.name: own.support[by_row.ravel()].to_numpy()})
         possible = self.model.can_compute(trials, self.gaps.lineage.following(own.name, self.model.inputs))
-        return trials if possible.all() else trials.where(pd.Series(possible), present, axis=0), possible.reshape(
-            by_row.shape
-        )
+        if not possible.all():
+            trials = trials.where(pd.Series(possible), present, axis=0)
+        return trials, possible.reshape(by_row.shape)
 
     def _auxiliary_weights(self, own: Variable, other: Variable, places: Array, by_row: Array) -> Array:
         """Candidates × rows. A unit's rows share its weight, and each moves its features by its share of them."""

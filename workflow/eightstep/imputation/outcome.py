@@ -33,10 +33,8 @@ class Outcome:
             problem = Problem.of(cause.model, cause.rows(self.rows))
             if visits := self.model.visits:
                 self._guess = Guess.of(problem, self._guess)
-                problem, arrays[visits.name] = (
-                    decorrelated(problem, self._guess.factor),
-                    self._guess.draw(rng)[..., None],
-                )
+                problem = decorrelated(problem, self._guess.factor)
+                arrays[visits.name] = self._guess.draw(rng)[..., None]
             if not (fitted := approximate(problem, self._fitted.get(cause.prefix))):
                 raise UserError("impute: the model has no stable estimate to impute with. Simplify it, or set priors.")
             self._fitted[cause.prefix] = fitted

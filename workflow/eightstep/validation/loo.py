@@ -138,10 +138,8 @@ def _of_people(
     fewer = evenly(len(draws), max(100 if blind else 200, 1_000_000 // len(rows) // versions))
 
     def score(part: slice) -> tuple[Array, Array]:
-        own, densities = (
-            rows[np.concatenate(people[part])],
-            person_log_densities(model, rows, draws, people[part], blind),
-        )
+        own = rows[np.concatenate(people[part])]
+        densities = person_log_densities(model, rows, draws, people[part], blind)
         terms, predictive = smooth(densities.copy()), honest(model, own, draws.take(fewer), blind)
         weights = softmax(np.minimum(-densities[:, fewer], terms.log_weight_cap[:, None]), axis=1)
         expected = [predictive.mean(), *predictive.cdf_bounds()]
